@@ -1,0 +1,1 @@
+"""Glass formulation for waste vitrification."""

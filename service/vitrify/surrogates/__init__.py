@@ -1,0 +1,1 @@
+"""Models of one glass property: fitted once, then plain arrays with derivatives."""

@@ -1,0 +1,37 @@
+"""Writing a model out as algebra, in the syntax of Gekko's solver."""
+
+from collections.abc import Iterable, Sequence
+
+# A line of a Gekko model holds 15,000 characters, and short lines parse sooner.
+TERMS_PER_LINE = 20
+
+
+class Algebra:
+    """A list of named intermediate values. Names are generated, so no user text reaches a model."""
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+
+    def define(self, expression: str) -> str:
+        """Name an expression in `+ - * / ^`, `exp`, `log`, `sqrt`, `sin`, `cos` and `tanh`."""
+        name = f"i{len(self.lines)}"
+        self.lines.append(f"{name}={expression}")
+        return name
+
+    def total(self, terms: Iterable[str]) -> str:
+        """Name the sum of any number of terms."""
+        pending = list(terms) or ["0"]
+        while len(pending) > TERMS_PER_LINE:
+            starts = range(0, len(pending), TERMS_PER_LINE)
+            pending = [self.total(pending[start : start + TERMS_PER_LINE]) for start in starts]
+        return self.define("+".join(pending).replace("+-", "-"))
+
+    def linear(self, weights: Iterable[float], names: Sequence[str], constant: float = 0.0) -> str:
+        """Name `constant + weights · names`."""
+        terms = [f"{w:.17g}*{name}" for w, name in zip(weights, names, strict=True) if w]
+        return self.total([*terms, f"{constant:.17g}"] if constant else terms)
+
+
+def number(value: float) -> str:
+    """A constant that is safe next to any operator."""
+    return f"({value:.17g})"

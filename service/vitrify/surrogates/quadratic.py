@@ -1,0 +1,41 @@
+"""A polynomial of degree two or less: the form that the engines evaluate fastest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from vitrify.arrays import Floats
+from vitrify.surrogates.algebra import Algebra
+from vitrify.surrogates.base import Expansion, Surrogate
+
+
+@dataclass(frozen=True, eq=False)
+class Quadratic(Surrogate, kind="quadratic"):
+    """f(g) = constant + linear · g + g' hessian g / 2, with a symmetric `hessian`."""
+
+    constant: float
+    linear: Floats
+    hessian: Floats
+
+    @classmethod
+    def flat(cls, value: float, size: int) -> "Quadratic":
+        """The same value for every glass of `size` components."""
+        return cls(float(value), np.zeros(size), np.zeros((size, size)))
+
+    def predict(self, glasses: Floats) -> Floats:
+        value: Floats = self.constant + np.vecdot(self.linear + glasses @ self.hessian / 2, glasses)
+        return value
+
+    def expand(self, glasses: Floats) -> Expansion:
+        hessian = np.broadcast_to(self.hessian, (len(glasses), *self.hessian.shape))
+        return Expansion(self.predict(glasses), self.linear + glasses @ self.hessian, hessian)
+
+    def write(self, algebra: Algebra, glass: Sequence[str]) -> str:
+        upper = np.triu(self.hessian) - np.diag(np.diag(self.hessian)) / 2
+        products = [
+            f"{name}*{algebra.linear(row, glass)}"
+            for name, row in zip(glass, upper, strict=True)
+            if row.any()
+        ]
+        return algebra.total([algebra.linear(self.linear, glass, self.constant), *products])

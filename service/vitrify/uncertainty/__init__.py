@@ -1,0 +1,1 @@
+"""How sure a surrogate is: interval methods and their calibration."""
