@@ -24,6 +24,8 @@ class PropertyModel(stored.Stored, kind="property_model"):
     """The columns of a glass. Any other component counts as `Others`."""
     lowest: Floats
     highest: Floats
+    centre: Floats
+    """The mean training glass (with no data, a glass mid-range): ties are broken towards it."""
     unit: str
     scale: Scale
     origin: Origin
@@ -34,7 +36,7 @@ class PropertyModel(stored.Stored, kind="property_model"):
     def __post_init__(self) -> None:
         if self.scale not in get_args(Scale) or self.origin not in get_args(Origin):
             raise ValueError("unknown scale or origin")
-        if not self.lowest.shape == self.highest.shape == (len(self.components),):
+        if not self.lowest.shape == self.highest.shape == self.centre.shape == (len(self.components),):
             raise ValueError("the composition range does not match the components")
 
     def to_bytes(self) -> bytes:
