@@ -1,0 +1,1 @@
+"""Worker processes that run solves and background work apart from the service."""

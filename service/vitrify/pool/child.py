@@ -1,0 +1,56 @@
+"""The program of a worker process: read a pickled call, run it, send back what came of it."""
+
+import contextlib
+import fcntl
+import os
+import pickle
+import shutil
+import signal
+import sys
+import traceback
+from multiprocessing.connection import Connection
+
+from vitrify.errors import VitrifyError
+
+
+def _lower_cpu_priority() -> None:
+    os.nice(19)
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):  # some container sandboxes offer nice alone
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+
+
+def _answer(call: bytes) -> bytes:
+    """Return the pickled pair (result, exception)."""
+    try:
+        function, args = pickle.loads(call)
+        return pickle.dumps((function(*args), None), pickle.HIGHEST_PROTOCOL)
+    except Exception as error:
+        trace = traceback.format_exc()
+        if not isinstance(error, VitrifyError):
+            error.add_note(f"In worker {os.getpid()}:\n{trace}")
+        try:
+            reply = pickle.dumps((None, error))
+            pickle.loads(reply)  # many exception classes can be written but not read back
+        except Exception:
+            return pickle.dumps((None, RuntimeError(trace)))
+        return reply
+
+
+def _serve(descriptor: int, folder: str, background: bool) -> None:
+    if background:
+        _lower_cpu_priority()
+    # Outside the terminal's foreground group, printing could otherwise stop the process.
+    signal.signal(signal.SIGTTOU, signal.SIG_IGN)
+    os.set_inheritable(descriptor, False)
+    connection = Connection(descriptor)
+    with contextlib.suppress(OSError):  # systemd's cleaner of old temp folders spares locked ones
+        fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_SH)
+    with contextlib.suppress(EOFError, OSError):  # the service has gone
+        while True:
+            connection.send_bytes(_answer(connection.recv_bytes()))
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    _serve(int(sys.argv[1]), os.environ["TMPDIR"], background=sys.argv[2] == "background")
