@@ -1,0 +1,86 @@
+"""A feed, as its user describes it."""
+
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
+
+from vitrify.chemistry.spelling import LONGEST_NAME
+from vitrify.spec import Fraction, NonNegative, Number, Spec
+
+UnitName = Literal["mol/L", "g/L", "mg/L", "wt%", "mass_fraction"]
+UNITS: dict[str, UnitName] = {unit.lower(): unit for unit in get_args(UnitName)}
+OXIDE_WHOLE = {"wt%": 100.0, "mass_fraction": 1.0}
+SIZES = ("volume_l", "oxide_mass_kg", "glass_mass_kg")
+MOST_ANALYTES = 300
+LONGEST_ID = 200
+
+
+def _spell_unit(value: object) -> object:
+    return UNITS.get(value.strip().lower(), value) if isinstance(value, str) else value
+
+
+def _form_of_rsd(value: object) -> str:
+    return "by_analyte" if isinstance(value, dict) else "number"
+
+
+Unit = Annotated[UnitName, BeforeValidator(_spell_unit)]
+Label = Annotated[str, Field(min_length=1, max_length=LONGEST_NAME, pattern=r"^[^\x00]*$")]
+FeedId = Annotated[
+    str, Field(max_length=LONGEST_ID, pattern=r"^[^\x00]*$", coerce_numbers_to_str=True)
+]
+Size = Annotated[Number, Field(ge=1e-6, le=1e10)]
+# Discriminated, so that a bad value gets one error and not one for each form.
+Rsd = Annotated[
+    Annotated[Fraction, Tag("number")]
+    | Annotated[dict[Label, Fraction], Field(max_length=MOST_ANALYTES), Tag("by_analyte")],
+    Discriminator(_form_of_rsd),
+]
+
+
+class Feed(Spec):
+    """An analysis of waste, and the size of the batch."""
+
+    id: FeedId | None = None
+    """Your name for the feed. It comes back as typed."""
+    unit: Unit
+    """`mol/L`, `g/L` or `mg/L` for elements and ions; `wt%` or `mass_fraction` for oxides."""
+    composition: dict[Label, Annotated[NonNegative, Field(le=1e12)]] = Field(
+        min_length=1, max_length=MOST_ANALYTES
+    )
+    """The amount of each analyte, in `unit`."""
+    volume_l: Size | None = None
+    """Litres of feed; only with concentrations. Give exactly one of the three sizes."""
+    oxide_mass_kg: Size | None = None
+    """Kilograms of oxides that the feed leaves in the melt."""
+    glass_mass_kg: Size | None = None
+    """Kilograms of glass to make."""
+    rsd: Rsd | None = None
+    """Relative standard deviation of the analysis (0.03 is 3%, and 0 is exact): one number, or
+    one an analyte. Analytes that are not named keep the plant's."""
+    volume_rsd: Fraction | None = None
+    """Relative standard deviation of the amount transferred. Left out, the plant's applies."""
+    traces: dict[Label, Annotated[NonNegative, Field(le=1e30)]] = Field(
+        default_factory=dict, max_length=MOST_ANALYTES
+    )
+    """Species of no mass, such as radionuclides: per litre with concentrations, and per kg of
+    oxides with oxides."""
+    below_detection: tuple[Label, ...] = Field(default=(), max_length=MOST_ANALYTES)
+    """Analytes or traces whose value is a detection limit, and is counted as that limit."""
+
+    @model_validator(mode="after")
+    def _has_one_size(self) -> Self:
+        if (self.volume_l, self.oxide_mass_kg, self.glass_mass_kg).count(None) != 2:
+            given = " and ".join(size for size in SIZES if getattr(self, size) is not None)
+            raise ValueError(
+                "give exactly one size, volume_l, oxide_mass_kg or glass_mass_kg; "
+                f"this feed has {given or 'none'}"
+            )
+        if self.volume_l is not None and self.unit in OXIDE_WHOLE:
+            raise ValueError(
+                f"volume_l needs concentrations; with {self.unit} give oxide_mass_kg "
+                "or glass_mass_kg"
+            )
+        for name in self.below_detection:
+            if name not in self.composition and name not in self.traces:
+                raise ValueError(f"below_detection names {name!r}, which the feed does not hold")
+        return self
