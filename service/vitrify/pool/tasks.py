@@ -49,6 +49,7 @@ class Task:
                 self.future.set_exception(error)
 
     def fail(self, cause: str) -> None:
+        self.claim()  # if it was cancelled, this wakes those who wait on it
         with contextlib.suppress(InvalidStateError):
             self.future.set_exception(UnavailableError(cause))
 
