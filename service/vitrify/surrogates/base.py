@@ -35,6 +35,10 @@ class Surrogate(Stored, ABC):
     def expand(self, glasses: Floats) -> Expansion:
         """The value and its exact first and second derivatives at each row of `glasses`."""
 
+    def slope(self, glasses: Floats) -> tuple[Floats, Floats]:
+        """The value and gradient alone, which some families give far sooner than `expand`."""
+        return self.expand(glasses)[:2]
+
     @abstractmethod
     def write(self, algebra: Algebra, glass: Sequence[str]) -> str:
         """Write the whole function of the named fractions, and return the name of its value."""
@@ -61,11 +65,25 @@ class Fit:
     mean: Surrogate
     variance: Surrogate | None = None
     """The variance of a fresh measurement about the mean, noise included."""
+    parameters: int | None = None
+    """How many coefficients were fitted, for a model that is linear in them."""
 
 
 class Learner(Spec, ABC):
     """The settings of one family of surrogates, and the way to fit it."""
 
+    family: str
+    classifies: ClassVar[bool] = False
+    """Whether the values are 1 for a pass and 0 for a fail, and the mean is the log-odds."""
+
     @abstractmethod
     def fit(self, sample: Sample, seed: int) -> Fit:
         """Fit to every row of `sample`."""
+
+    def refit(self, sample: Sample, seed: int, like: Fit) -> Fit:
+        """Fit to `sample`, a part of the rows that gave `like`, sooner than `fit` if possible.
+
+        The rows left out will judge the result. So `like` may at most be the starting point of a
+        search for hyperparameters, which runs on `sample` alone.
+        """
+        return self.fit(sample, seed)

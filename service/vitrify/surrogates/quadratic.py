@@ -23,6 +23,17 @@ class Quadratic(Surrogate, kind="quadratic"):
         """The same value for every glass of `size` components."""
         return cls(float(value), np.zeros(size), np.zeros((size, size)))
 
+    @classmethod
+    def through(cls, surrogate: Surrogate, size: int) -> "Quadratic":
+        """The same function as a `surrogate` that is known to be of degree two or less."""
+        value, gradient, hessian = surrogate.expand(np.zeros((1, size)))
+        return cls(float(value[0]), gradient[0].copy(), hessian[0].copy())
+
+    @classmethod
+    def of_squares(cls, constant: float, matrix: Floats, shift: Floats) -> "Quadratic":
+        """constant + |matrix g + shift|²"""
+        return cls(float(constant + shift @ shift), 2 * shift @ matrix, 2 * matrix.T @ matrix)
+
     def predict(self, glasses: Floats) -> Floats:
         value: Floats = self.constant + np.vecdot(self.linear + glasses @ self.hessian / 2, glasses)
         return value

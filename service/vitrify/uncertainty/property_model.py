@@ -36,7 +36,12 @@ class PropertyModel(stored.Stored, kind="property_model"):
     def __post_init__(self) -> None:
         if self.scale not in get_args(Scale) or self.origin not in get_args(Origin):
             raise ValueError("unknown scale or origin")
-        if not self.lowest.shape == self.highest.shape == self.centre.shape == (len(self.components),):
+        if (
+            not self.lowest.shape
+            == self.highest.shape
+            == self.centre.shape
+            == (len(self.components),)
+        ):
             raise ValueError("the composition range does not match the components")
 
     def to_bytes(self) -> bytes:

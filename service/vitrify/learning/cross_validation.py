@@ -1,0 +1,80 @@
+"""Judging pairings on test rows that take no part in fitting, tuning or calibration."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from vitrify.arrays import Integers
+from vitrify.errors import InvalidInputError, TooLargeError
+from vitrify.surrogates.base import Learner, Sample
+from vitrify.uncertainty.calibration import Judged
+from vitrify.uncertainty.checking import MOST_COMPONENTS
+from vitrify.uncertainty.fits import DEFAULT_FOLDS, Fits
+from vitrify.uncertainty.folds import assign_folds
+from vitrify.uncertainty.method import IntervalMethod
+from vitrify.uncertainty.predictor import Predictor
+
+LEAST_ROWS = 12
+MOST_ROWS = 200_000
+LEAST_OF_EACH_OUTCOME = 5
+_LARGEST_VALUE = 1e30
+
+
+def checked_sample(sample: Sample, classifies: bool) -> Sample:
+    """`sample`, if a model can be trained on it. Outcomes become 1 for a pass and 0 for a fail."""
+    rows, values = len(sample.values), sample.values
+    if rows < LEAST_ROWS:
+        raise InvalidInputError(f"training needs at least {LEAST_ROWS} rows, not {rows}", "data")
+    if rows > MOST_ROWS or len(sample.components) > MOST_COMPONENTS:
+        raise TooLargeError(
+            f"training takes at most {MOST_ROWS:,} rows of {MOST_COMPONENTS} components", "data"
+        )
+    if classifies:
+        values = np.where(np.isinf(values), values > 0, values)  # the log-odds of 0 and 1
+        if not np.isin(values, (0, 1)).all():
+            raise InvalidInputError("a pass/fail property is 1 for a pass, 0 for a fail", "data")
+        passes = int(values.sum())
+        if min(passes, rows - passes) < LEAST_OF_EACH_OUTCOME:
+            raise InvalidInputError(
+                f"a pass/fail model needs at least {LEAST_OF_EACH_OUTCOME} passes and as many "
+                f"fails, not {passes} and {rows - passes}",
+                "data",
+            )
+    sound = (np.abs(np.column_stack([sample.glasses, values])) < _LARGEST_VALUE).all(1)
+    if not sound.all():
+        raise InvalidInputError(
+            f"row {sound.argmin() + 1} holds a number that is not finite, or is above 1e30", "data"
+        )
+    return Sample(sample.components, sample.glasses, values, sample.groups)
+
+
+def folds_of(sample: Sample, learner: Learner, folds: int, seed: int) -> list[Integers]:
+    """The test rows of each fold: the same for every regression family."""
+    fold = assign_folds(sample, folds, seed, stratified=learner.classifies)
+    return [np.flatnonzero(fold == index) for index in range(folds)]
+
+
+def calibrate_without(
+    sample: Sample, test: Integers, learner: Learner, methods: Sequence[IntervalMethod], seed: int
+) -> list[Predictor]:
+    """A predictor for each method, from the other rows alone. The methods share their fits."""
+    for method in methods:
+        method.check_pairing(learner)
+    fits = Fits(learner, sample.take(np.setdiff1d(np.arange(len(sample.values)), test)), seed)
+    return [method.build(fits) for method in methods]
+
+
+def cross_validate(
+    sample: Sample,
+    learner: Learner,
+    method: IntervalMethod,
+    folds: int = DEFAULT_FOLDS,
+    seed: int = 0,
+) -> Judged:
+    """Train afresh without each fold, calibration included, and predict the fold."""
+    sample = checked_sample(sample, learner.classifies)
+    parts = (
+        (test, calibrate_without(sample, test, learner, [method], seed)[0])
+        for test in folds_of(sample, learner, folds, seed)
+    )
+    return Judged.of(sample, parts)

@@ -1,0 +1,77 @@
+"""What a model version says about how it was made and how well it held."""
+
+import platform
+from importlib.metadata import version
+
+import numpy as np
+from pydantic import JsonValue
+
+from vitrify.spec import Spec
+from vitrify.uncertainty.calibration import (
+    LEVELS,
+    USUAL_LEVEL,
+    ClassificationReport,
+    Judged,
+    RegressionReport,
+)
+from vitrify.uncertainty.property_model import Origin
+
+MOST_PARITY_POINTS = 500
+_LIBRARIES = ("vitrify", "numpy", "scipy", "scikit-learn")
+
+
+class ParityPoints(Spec):
+    """Up to 500 held-out rows, evenly spread over the table, on the modelling scale."""
+
+    measured: list[float]
+    """The values; 1 for a pass and 0 for a fail."""
+    predicted: list[float]
+    """The held-out predictions; log-odds for a pass/fail property."""
+    half_width: list[float] | None
+    """Of the 90% intervals; null if the calibration rows are too few for that level."""
+
+    @classmethod
+    def of(cls, judged: Judged) -> "ParityPoints":
+        count = len(judged.values)
+        rows = np.linspace(0, count - 1, min(count, MOST_PARITY_POINTS)).round().astype(int)
+        half_width = judged.half_widths[rows, LEVELS.index(USUAL_LEVEL)]
+        return cls(
+            measured=judged.values[rows].tolist(),
+            predicted=judged.mean[rows].tolist(),
+            half_width=None if np.isnan(half_width).any() else half_width.tolist(),
+        )
+
+
+class ModelRecord(Spec):
+    """The `record` of a `PropertyModel`."""
+
+    data: dict[str, JsonValue]
+    """Which data were used, such as a dataset's name and hash."""
+    origin: Origin
+    """Whether they were measured or simulated, or the model was published."""
+    rows: int
+    """How many rows were given."""
+    family: str
+    """The family of the surrogate, or `imported`."""
+    interval: str
+    """The interval method."""
+    settings: dict[str, JsonValue]
+    """The training settings, with every default filled in."""
+    seed: int
+    """Of the folds and of every random choice in fitting."""
+    libraries: dict[str, str]
+    """The versions that made the model. Serving it needs none of them in particular."""
+    held_out: RegressionReport | None = None
+    """Error and calibration; null for a pass/fail property, or if no rows were given."""
+    classification: ClassificationReport | None = None
+    """The held-out scores of a pass/fail property."""
+    width_ratio: float
+    """The median interval width at corners of the valid range, over that at the data."""
+    widens_away_from_data: bool
+    """Whether that ratio is above one."""
+    parity: ParityPoints | None = None
+    """Held-out points, for a parity plot."""
+
+
+def library_versions() -> dict[str, str]:
+    return {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}}

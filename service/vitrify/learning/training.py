@@ -1,0 +1,123 @@
+"""From a table's rows and some settings to a model with its record."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from pydantic import Field, JsonValue
+
+from vitrify.arrays import Floats
+from vitrify.errors import InvalidInputError
+from vitrify.learning.cross_validation import checked_sample
+from vitrify.learning.record import ModelRecord, ParityPoints, library_versions
+from vitrify.spec import Spec
+from vitrify.surrogates.base import Learner, Sample
+from vitrify.surrogates.families import AnyLearner
+from vitrify.surrogates.gaussian_process import GaussianProcess
+from vitrify.uncertainty.calibration import Judged
+from vitrify.uncertainty.checking import check
+from vitrify.uncertainty.fits import DEFAULT_FOLDS, Fits
+from vitrify.uncertainty.method import IntervalMethod
+from vitrify.uncertainty.methods import AnyMethod, default_method
+from vitrify.uncertainty.property_model import Origin, PropertyModel, Scale
+from vitrify.uncertainty.widening import width_ratio
+
+# A least fraction under this is an impurity, and a glass without it is no extrapolation.
+TRACE_FRACTION = 0.002
+_LEAST_WIDENING = 1.0001
+
+
+class TrainingSettings(Spec):
+    """How to train a model of one property."""
+
+    surrogate: AnyLearner = Field(default_factory=GaussianProcess)
+    """The family of the model, and its settings."""
+    interval: AnyMethod | None = None
+    """The interval method. Left out: `scaled_conformal`, or `probability` for a classifier."""
+    seed: int = Field(0, ge=0, lt=2**31, strict=True)
+    """Of the folds and of every random choice in fitting."""
+    folds: int = Field(DEFAULT_FOLDS, ge=2, le=20, strict=True)
+    """Of the cross-validation that calibrates and judges the model."""
+
+    def method(self) -> AnyMethod:
+        """The interval method, with the default filled in. Refuses a pairing without sense."""
+        method = self.interval or default_method(self.surrogate)
+        method.check_pairing(self.surrogate)
+        return method
+
+
+def train(
+    sample: Sample,
+    settings: TrainingSettings,
+    *,
+    unit: str,
+    scale: Scale,
+    origin: Origin,
+    data: Mapping[str, JsonValue],
+) -> PropertyModel:
+    """Fit to every row of `sample`, whose values are on the modelling scale already.
+
+    The record judges each fold by a fit to the other folds, with an interval calibrated on the
+    other folds' held-out errors. A pass/fail property has values of 1 and 0, and the `logit` scale.
+    """
+    method = settings.method()
+    filled_in = settings.model_copy(update={"interval": method}).model_dump(mode="json")
+    fits = fits_for(settings.surrogate, sample, scale, settings.seed, settings.folds)
+    return recorded_model(fits, method, filled_in, unit=unit, scale=scale, origin=origin, data=data)
+
+
+def fits_for(learner: Learner, sample: Sample, scale: Scale, seed: int, folds: int) -> Fits:
+    """The fits that training will need, once the rows and the scale suit the learner."""
+    if learner.classifies and scale != "logit":
+        raise InvalidInputError(
+            f"`{learner.family}` models a pass/fail property, on the `logit` scale", "scale"
+        )
+    if scale == "logit" and not learner.classifies:
+        raise InvalidInputError(
+            "a pass/fail property needs `logistic` or `gp_classifier`", "surrogate.family"
+        )
+    return Fits(learner, checked_sample(sample, learner.classifies), seed, folds)
+
+
+def valid_range(glasses: Floats) -> tuple[Floats, Floats]:
+    """The least and greatest fraction of each component."""
+    lowest = glasses.min(0)
+    return np.where(lowest < TRACE_FRACTION, np.minimum(lowest, 0), lowest), glasses.max(0)
+
+
+def recorded_model(
+    fits: Fits,
+    method: IntervalMethod,
+    settings: dict[str, JsonValue],
+    *,
+    unit: str,
+    scale: Scale,
+    origin: Origin,
+    data: Mapping[str, JsonValue],
+) -> PropertyModel:
+    """Calibrate `fits` by `method`, and judge the pairing on the same folds."""
+    sample, classifies = fits.sample, fits.learner.classifies
+    judged = Judged.of(sample, ((rows, method.build(others)) for rows, others in fits.splits))
+    predictor = method.build(fits)
+    lowest, highest = valid_range(sample.glasses)
+    ratio = width_ratio(predictor, sample.glasses, lowest, highest)
+    record = ModelRecord(
+        data=dict(data),
+        origin=origin,
+        rows=len(sample.values),
+        family=fits.learner.family,
+        interval=method.method,
+        settings=settings,
+        seed=fits.seed,
+        libraries=library_versions(),
+        held_out=None if classifies else judged.regression_report(),
+        classification=judged.classification_report() if classifies else None,
+        width_ratio=ratio,
+        widens_away_from_data=ratio > _LEAST_WIDENING,
+        parity=ParityPoints.of(judged),
+    ).model_dump(mode="json")
+    centre = sample.glasses.mean(0)
+    model = PropertyModel(
+        sample.components, lowest, highest, centre, unit, scale, origin, predictor, record
+    )
+    check(model)
+    return model

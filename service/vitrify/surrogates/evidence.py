@@ -1,0 +1,176 @@
+"""Choosing a kernel's hyperparameters: the marginal likelihood, under weak log-normal priors."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from vitrify.arrays import Floats
+from vitrify.surrogates.base import Sample
+from vitrify.surrogates.basis import Basis
+from vitrify.surrogates.inner_kernels import Dot, InnerLeaf
+from vitrify.surrogates.kernel_expression import Terms
+from vitrify.surrogates.kernels import Constant, Kernel, Leaf, Product, Sum
+from vitrify.surrogates.radial_kernels import Matern, Periodic, RationalQuadratic, Rbf
+from vitrify.surrogates.scaling import input_scaling
+
+Evidence = Callable[[Floats], tuple[float, Floats]]
+"""From a covariance matrix to minus the log likelihood and its symmetric gradient."""
+
+MOST_TUNING_ROWS = 800
+_SMOOTHNESS = {"matern": 2.5, "matern32": 1.5, "matern52": 2.5, "matern72": 3.5}
+_SHAPED = ("dot", "rational_quadratic", "periodic")
+_SHARED_SD, _COMPONENT_SD = 3.0, 1.5  # of the priors, in natural logs
+_REACH = 9.0  # how far a logarithm may go from its prior mean
+_NOISE_SHARE = 0.02  # of the values' variance, before the data speak
+_INVALID = 1e6
+
+
+def tuning_rows(sample: Sample, seed: int) -> Sample:
+    """Few enough rows for a search that factorises their covariance at every step."""
+    rows = np.random.default_rng(seed).permutation(len(sample.values))[:MOST_TUNING_ROWS]
+    return sample.take(np.sort(rows))
+
+
+@dataclass(frozen=True)
+class _Factor:
+    """A leaf, and where its logarithms sit in the vector of parameters."""
+
+    name: str
+    shared: int
+    shape: int
+    components: slice
+
+
+class KernelSearch:
+    """The kernels of one expression. All parameters are logarithms, with a prior mean of zero."""
+
+    def __init__(self, terms: Terms, glasses: Floats, variance: float, per_component: bool) -> None:
+        self._glasses, self._variance = glasses, variance
+        self._centre, factor = input_scaling(glasses)
+        self._weights = factor**2 / max(np.count_nonzero(factor), 1)
+        self._per_component = per_component
+        spreads = [_SHARED_SD] * (1 + len(terms))  # the noise, then each term's amplitude
+        self._terms: list[list[_Factor]] = []
+        for term in terms:
+            self._terms.append([])
+            for name in term:
+                start = len(spreads)
+                spreads += [_SHARED_SD] * 2 + [_COMPONENT_SD] * len(factor)
+                components = slice(start + 2, len(spreads))
+                self._terms[-1].append(_Factor(name, start, start + 1, components))
+        self._prior_precision = np.array(spreads) ** -2.0
+
+    def _leaf(self, factor: _Factor, logs: Floats) -> Leaf:
+        weights = self._weights * np.exp(logs[factor.shared] + logs[factor.components])
+        shape = math.exp(logs[factor.shape])
+        if factor.name == "dot":
+            return Dot(weights, self._centre, shape)
+        if factor.name == "rational_quadratic":
+            return RationalQuadratic(weights / 2, shape)
+        if factor.name == "periodic":
+            # With several components only a long period makes a valid covariance.
+            return Periodic(weights / 2, shape * (100 if np.count_nonzero(weights) > 1 else 6))
+        if factor.name == "rbf":
+            return Rbf(weights / 2)
+        return Matern(weights / 2, _SMOOTHNESS[factor.name])
+
+    def _term(self, index: int, logs: Floats) -> Kernel:
+        amplitude = Constant(self._variance * math.exp(logs[1 + index]))
+        return Product((amplitude, *(self._leaf(factor, logs) for factor in self._terms[index])))
+
+    def _noise(self, logs: Floats) -> float:
+        return _NOISE_SHARE * self._variance * math.exp(logs[0])
+
+    def objective(self, logs: Floats, evidence: Evidence, noisy: bool) -> tuple[float, Floats]:
+        """Minus the log posterior, and its gradient."""
+        glasses = self._glasses
+        blocks = [
+            Basis(self._term(i, logs), glasses).at(glasses, 1) for i in range(len(self._terms))
+        ]
+        covariance = np.diag(np.full(len(glasses), self._noise(logs) * noisy))
+        for block in blocks:
+            covariance += block.value
+        try:
+            value, sensitivity = evidence(covariance)
+        except np.linalg.LinAlgError:
+            return _INVALID, np.zeros(len(logs))
+        gradient = self._prior_precision * logs
+        value += float(gradient @ logs) / 2
+        gradient[0] += np.trace(sensitivity) * self._noise(logs) * noisy
+        centred = glasses - self._centre
+        for index, block in enumerate(blocks):
+            gradient[1 + index] += np.vdot(sensitivity, block.value)
+            for factor, (leaf, slope) in zip(self._terms[index], block.jet.first, strict=True):
+                share = sensitivity * slope
+                by_weight = (centred * (share @ centred)).sum(0)
+                if isinstance(leaf, InnerLeaf):
+                    gradient[factor.shape] += share.sum() * leaf.offset
+                else:
+                    by_weight = 2 * (share.sum(1) @ centred**2 - by_weight)
+                    if factor.name in _SHAPED:
+                        gradient[factor.shape] += self._by_shape(index, factor, logs, sensitivity)
+                gradient[factor.shared] += by_weight @ leaf.weights
+                gradient[factor.components] += by_weight * leaf.weights * self._per_component
+        return value, gradient
+
+    def _by_shape(self, index: int, factor: _Factor, logs: Floats, sensitivity: Floats) -> float:
+        step = 1e-5 * (np.arange(len(logs)) == factor.shape)
+        up, down = (
+            Basis(self._term(index, moved), self._glasses).at(self._glasses).value
+            for moved in (logs + step, logs - step)
+        )
+        return float(np.vdot(sensitivity, up - down)) / 2e-5
+
+    @property
+    def size(self) -> int:
+        return len(self._prior_precision)
+
+    def best(self, evidence: Evidence, *, noisy: bool) -> tuple[Kernel, float]:
+        """The most probable kernel and noise variance."""
+        from scipy.optimize import minimize
+
+        rows = len(self._glasses)
+
+        def per_row(logs: Floats) -> tuple[float, Floats]:
+            value, gradient = self.objective(logs, evidence, noisy)
+            return value / rows, gradient / rows
+
+        logs = minimize(
+            per_row,
+            np.zeros(self.size),
+            jac=True,
+            method="L-BFGS-B",
+            bounds=[(-_REACH, _REACH)] * self.size,
+            options={"maxiter": 60, "ftol": 2e-5, "maxcor": 30},
+        ).x
+        return Sum(tuple(self._term(i, logs) for i in range(len(self._terms)))), self._noise(logs)
+
+
+def invert_covariance(covariance: Floats) -> tuple[Floats, float]:
+    """The inverse of a positive definite matrix, and half the log of its determinant."""
+    from scipy.linalg import lapack
+
+    factor, failed = lapack.dpotrf(covariance.T, lower=1)
+    if failed:
+        raise np.linalg.LinAlgError("not positive definite")
+    half_log_determinant = float(np.log(factor.diagonal()).sum())
+    lower, _ = lapack.dpotri(factor, lower=1, overwrite_c=1)
+    inverse = np.ascontiguousarray(lower.T + lower, float)
+    np.fill_diagonal(inverse, lower.diagonal())
+    return inverse, half_log_determinant
+
+
+def regression_evidence(residuals: Floats) -> Evidence:
+    """y' K⁻¹ y / 2 + ln |K| / 2, with y in its own standard deviations up to a constant."""
+    constant = len(residuals) * math.log(float(residuals.std()) or 1)
+
+    def evidence(covariance: Floats) -> tuple[float, Floats]:
+        inverse, half_log_determinant = invert_covariance(covariance)
+        weights = inverse @ residuals
+        inverse -= np.outer(weights, weights)
+        inverse *= 0.5
+        return float(weights @ residuals) / 2 + half_log_determinant - constant, inverse
+
+    return evidence

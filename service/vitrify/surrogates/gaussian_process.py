@@ -1,0 +1,47 @@
+"""Gaussian process regression."""
+
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from vitrify.surrogates.base import Fit, Learner, Sample
+from vitrify.surrogates.evidence import KernelSearch, regression_evidence, tuning_rows
+from vitrify.surrogates.kernel_expression import Terms, parse_kernel
+from vitrify.surrogates.posterior import posterior
+from vitrify.surrogates.scaling import value_scaling
+
+
+class KernelLearner(Learner):
+    """The settings that regression and classification by a Gaussian process share."""
+
+    kernel: str = Field("auto", max_length=200)
+    """`auto`, or a sum of products of `rbf`, `matern` (also `matern32`, `matern52`, `matern72`),
+    `rational_quadratic`, `periodic` and `dot`, such as `rbf * dot + matern`."""
+    length_scale_per_oxide: bool = True
+    """Whether each oxide has its own length scale, or all share one."""
+    inducing_points: int | None = Field(None, ge=5, le=2000, strict=True)
+    """The size of a sparse process. Left out, it is exact up to 1,500 rows and 800 above."""
+
+    @field_validator("kernel")
+    @classmethod
+    def _known_kernel(cls, kernel: str) -> str:
+        if kernel != "auto":
+            parse_kernel(kernel)
+        return kernel
+
+    def terms(self) -> Terms:
+        return parse_kernel("matern + dot" if self.kernel == "auto" else self.kernel)
+
+
+class GaussianProcess(KernelLearner):
+    """Gaussian process regression, with hyperparameters that maximise the marginal likelihood."""
+
+    family: Literal["gpr"] = "gpr"
+    """The family of surrogates."""
+
+    def fit(self, sample: Sample, seed: int) -> Fit:
+        mean, spread = value_scaling(sample.values)
+        rows = tuning_rows(sample, seed)
+        search = KernelSearch(self.terms(), rows.glasses, spread**2, self.length_scale_per_oxide)
+        kernel, noise = search.best(regression_evidence(rows.values - mean), noisy=True)
+        return posterior(kernel, noise, sample, inducing_points=self.inducing_points)

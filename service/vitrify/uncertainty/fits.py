@@ -1,0 +1,78 @@
+"""The fits of one learner to one sample, each made once, however many interval methods ask."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from vitrify.arrays import Floats, Integers
+from vitrify.surrogates.base import Fit, Learner, Sample
+from vitrify.surrogates.leverage import design_whitener
+from vitrify.uncertainty.folds import assign_folds
+
+DEFAULT_FOLDS = 5
+
+
+class HeldOut(NamedTuple):
+    """For each row of a sample, what a fit that had not seen the row said of it."""
+
+    mean: Floats
+    error: Floats
+    variance: Floats
+    """The fit's own, or NaN if it has none."""
+    leverage: Floats
+    """g' (G'G)⁻¹ g, where G holds the glasses that the fit had seen."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fits:
+    """A learner's fit to a whole sample, and to the sample less each fold."""
+
+    learner: Learner
+    sample: Sample
+    seed: int
+    folds: int = DEFAULT_FOLDS
+    source: "tuple[Fits, Integers] | None" = None
+    """If these are one fold's training rows: the fits of the larger sample, and the rows."""
+
+    @cached_property
+    def whole(self) -> Fit:
+        if self.source is None:
+            return self.learner.fit(self.sample, self.seed)
+        return self.learner.refit(self.sample, self.seed, self.source[0].whole)
+
+    @cached_property
+    def whitener(self) -> Floats:
+        """W such that |W g|² is the leverage of a glass g."""
+        return design_whitener(self.sample.glasses)
+
+    @cached_property
+    def splits(self) -> list[tuple[Integers, "Fits"]]:
+        """For each fold, its rows and the fits to all the others."""
+        fold = assign_folds(self.sample, self.folds, self.seed, stratified=self.learner.classifies)
+        rows = [(np.flatnonzero(fold == k), np.flatnonzero(fold != k)) for k in range(self.folds)]
+        return [
+            (test, Fits(self.learner, self.sample.take(rest), self.seed, self.folds, (self, rest)))
+            for test, rest in rows
+        ]
+
+    @cached_property
+    def held_out(self) -> HeldOut:
+        """A fold borrows the larger sample's figures for its own rows, and fits nothing more."""
+        if self.source is not None:
+            larger, rows = self.source
+            return HeldOut(*(column[rows] for column in larger.held_out))
+        mean, variance, leverage = np.full((3, len(self.sample.values)), np.nan)
+        for rows, fits in self.splits:
+            glasses = self.sample.glasses[rows]
+            mean[rows] = fits.whole.mean.predict(glasses)
+            leverage[rows] = np.square(glasses @ fits.whitener.T).sum(1)
+            if fits.whole.variance is not None:
+                variance[rows] = fits.whole.variance.predict(glasses)
+        return HeldOut(mean, self.sample.values - mean, variance, leverage)
+
+
+def mean_square(errors: Floats) -> float:
+    """The mean square, kept above zero so that it can serve as a variance."""
+    return max(float(np.mean(errors**2)), 1e-24)
