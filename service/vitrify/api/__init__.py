@@ -1,0 +1,1 @@
+"""The REST interface: each route parses, calls one use case, and renders."""

@@ -1,0 +1,74 @@
+"""The application, and the OpenAPI document that describes it."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+import anyio.to_thread
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+
+from vitrify.api import problems
+from vitrify.api.metrics import CountRequests, Metrics, PoolCollector
+from vitrify.api.routes import formulations, health, optimize, predict
+from vitrify.usecases.readiness import Readiness
+from vitrify.usecases.service import Service
+
+_ROUTERS = (optimize.router, predict.router, formulations.router, health.router)
+_SPARE_THREADS = 40
+
+
+def create_app(service: Service) -> FastAPI:
+    app = _routes_only()
+    metrics = Metrics()
+    metrics.registry.register(PoolCollector(service))
+    app.state.service, app.state.metrics = service, metrics
+    app.state.readiness = Readiness(service)
+    app.add_middleware(CountRequests, metrics=metrics)
+    problems.handle_errors(app)
+    return app
+
+
+def openapi_document() -> dict[str, Any]:
+    return _routes_only().openapi()
+
+
+def _routes_only() -> FastAPI:
+    app = FastAPIOffline(
+        title="Vitrify",
+        summary="Glass formulation for waste vitrification: a feed in, a checked recipe out.",
+        version=version("vitrify"),
+        redoc_url=None,
+        static_url="/docs/assets",
+        swagger_ui_parameters={"validatorUrl": None},  # it would call swagger.io
+        generate_unique_id_function=lambda route: route.name,
+        separate_input_output_schemas=False,
+        lifespan=_lifespan,
+    )
+    for router in _ROUTERS:
+        app.include_router(router)
+    generate = app.openapi
+    app.openapi = lambda: _with_problem_media_type(generate())  # type: ignore[method-assign]
+    return app
+
+
+def _with_problem_media_type(document: dict[str, Any]) -> dict[str, Any]:
+    """FastAPI gives a route's errors the media type of its success."""
+    for path in document["paths"].values():
+        for operation in path.values():
+            for status, response in operation["responses"].items():
+                if status.startswith(("4", "5")) and "content" in response:
+                    (content,) = response["content"].values()
+                    response["content"] = {problems.MEDIA_TYPE: content}
+    return document
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    # Each accepted solve holds a thread. With more threads than that, a full queue is refused at
+    # once, and the history and the health checks go on answering.
+    settings = app.state.service.settings
+    threads = settings.workers + settings.queue_limit + _SPARE_THREADS
+    anyio.to_thread.current_default_thread_limiter().total_tokens = threads
+    yield

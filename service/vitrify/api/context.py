@@ -1,0 +1,46 @@
+"""What routes ask for by annotation, and how they reply. Coroutines, to save a hop to a thread."""
+
+from collections.abc import Mapping
+from typing import Annotated
+
+from fastapi import Depends, Header, Request, Response
+from pydantic import BaseModel
+
+from vitrify.api.metrics import Metrics
+from vitrify.store.keys import ApiKey
+from vitrify.usecases.service import Service
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+async def _metrics(request: Request) -> Metrics:
+    metrics: Metrics = request.app.state.metrics
+    return metrics
+
+
+async def _caller(request: Request) -> ApiKey:
+    caller: ApiKey = request.state.caller
+    return caller
+
+
+TheService = Annotated[Service, Depends(_service)]
+TheMetrics = Annotated[Metrics, Depends(_metrics)]
+Caller = Annotated[ApiKey, Depends(_caller)]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        description="Your own unique text. A retry that repeats it gets the first answer.",
+        max_length=255,
+        pattern=r"^[ -~]+$",
+    ),
+]
+
+
+def reply(body: BaseModel | str, headers: Mapping[str, str] | None = None) -> Response:
+    """JSON from a value that is already checked, which FastAPI would otherwise check again."""
+    text = body if isinstance(body, str) else body.model_dump_json()
+    return Response(text, headers=headers, media_type="application/json")

@@ -1,0 +1,24 @@
+"""`/v1/predict`."""
+
+from fastapi import Response
+
+from vitrify.api.context import TheService, reply
+from vitrify.api.guard import body_limit, guarded_router
+from vitrify.api.problems import documented
+from vitrify.formulation.prediction import Predictions, PredictRequest
+from vitrify.usecases import predict as usecase
+
+router = guarded_router("predictions")
+
+
+@router.post(
+    "/predict",
+    summary="Predict the properties of glasses",
+    response_model=Predictions,
+    response_description="One prediction a glass, in order",
+    responses=documented(400, 409, 413),
+)
+@body_limit(32_000_000)
+def predict(request: PredictRequest, service: TheService) -> Response:
+    """Each property with its interval, and whether the glass is in the models' range."""
+    return reply(usecase.predict(service, request))

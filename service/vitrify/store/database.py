@@ -1,0 +1,144 @@
+"""Connections and transactions. A fault of the database becomes a prompt `UnavailableError`."""
+
+import logging
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
+
+from vitrify.errors import InvalidInputError, UnavailableError
+
+logger = logging.getLogger(__name__)
+
+_WAIT_S = 5
+_CATALOGUE_LOCK = int.from_bytes(b"vitrify")
+_URL_FORMS = "write postgresql://USER:PASSWORD@HOST/DATABASE or sqlite:///FILE"
+_POSTGRES_DEFAULTS = {
+    "connect_timeout": "3",
+    "tcp_user_timeout": str(_WAIT_S * 1000),
+    "keepalives_idle": str(_WAIT_S),
+    "keepalives_interval": "1",
+    "client_encoding": "utf8",
+    "options": f"-c statement_timeout=15s -c lock_timeout={_WAIT_S}s",
+}
+
+
+class Database:
+    """One database, shared by the threads of a process."""
+
+    def __init__(self, location: str | Path) -> None:
+        """`location` is a URL, or the path of a SQLite file."""
+        url = _parse(location)
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        self._engine = _sqlite_engine(url) if self.is_sqlite else _postgres_engine(url)
+        self._reader = (
+            self._engine
+            if self.is_sqlite
+            else self._engine.execution_options(isolation_level="AUTOCOMMIT")
+        )
+        self._sqlite_writer = threading.Lock()
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """No transaction: each statement sees what was committed when it began."""
+        with _faults_as_unavailable(), self._reader.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """A transaction, on disk when the block ends. An exception rolls it back."""
+        with _faults_as_unavailable(), self._turn_to_write(), self._engine.begin() as connection:
+            if self.is_sqlite:  # a deferred transaction fails if it must wait to upgrade its lock
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    @contextmanager
+    def write_catalogue(self) -> Iterator[Connection]:
+        """As `write`, one at a time across all instances: for schema, plants, models and keys."""
+        with self.write() as connection:
+            if not self.is_sqlite:
+                connection.execute(select(func.pg_advisory_xact_lock(_CATALOGUE_LOCK)))
+            yield connection
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def _turn_to_write(self) -> Iterator[None]:
+        """Threads queue here, because SQLite's own wait sleeps for up to 100 ms at a time."""
+        if not self.is_sqlite:
+            yield
+            return
+        if not self._sqlite_writer.acquire(timeout=_WAIT_S):
+            raise UnavailableError("the database is busy")
+        try:
+            yield
+        finally:
+            self._sqlite_writer.release()
+
+
+@contextmanager
+def _faults_as_unavailable() -> Iterator[None]:
+    try:
+        yield
+    except (exc.IntegrityError, exc.ProgrammingError, exc.DataError):
+        raise  # a retry cannot mend these
+    except (exc.DBAPIError, exc.TimeoutError) as error:
+        # The driver's words name hosts and users, so they go to the log alone.
+        logger.error("Database fault: %s", getattr(error, "orig", error))
+        raise UnavailableError("the database is not available") from error
+
+
+def _parse(location: str | Path) -> URL:
+    if isinstance(location, Path):
+        return URL.create("sqlite", database=str(location.absolute()))
+    try:
+        url = make_url(location)
+    except (exc.ArgumentError, ValueError):
+        raise InvalidInputError(_URL_FORMS, "VITRIFY_DATABASE_URL") from None
+    if url.get_backend_name() in ("postgresql", "postgres"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        return url.set(drivername="sqlite")
+    raise InvalidInputError(_URL_FORMS, "VITRIFY_DATABASE_URL")
+
+
+def _postgres_engine(url: URL) -> Engine:
+    return create_engine(
+        url.set(query={**_POSTGRES_DEFAULTS, **url.query}),
+        pool_pre_ping=True,
+        pool_size=10,
+        pool_timeout=_WAIT_S,
+        hide_parameters=True,
+    )
+
+
+def _sqlite_engine(url: URL) -> Engine:
+    engine = create_engine(
+        url,
+        connect_args={"isolation_level": None, "timeout": _WAIT_S},
+        pool_size=10,
+        pool_timeout=_WAIT_S,
+        hide_parameters=True,
+    )
+    event.listen(engine, "connect", _configure_sqlite)
+    return engine
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    deadline = time.monotonic() + _WAIT_S
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            break
+        except sqlite3.OperationalError as error:
+            # When two processes switch a new file to WAL at once, SQLite does not wait.
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+    connection.execute("PRAGMA synchronous = FULL")
+    connection.execute("PRAGMA foreign_keys = ON")

@@ -1,0 +1,190 @@
+"""The permanent record of every answer.
+
+A public id is a random token followed by the row number. The number finds the row with no further
+index. The token makes sure that a mistyped id, or one from another database, finds nothing.
+"""
+
+import re
+import secrets
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime, Field
+from sqlalchemy import Connection, insert, select
+
+from vitrify.errors import InvalidInputError, NotFoundError
+from vitrify.formulation.outcome import Outcome, Status
+from vitrify.formulation.request import EngineName, OptimizeRequest
+from vitrify.spec import Name, Spec
+from vitrify.store.schema import model_sets, now, outcomes, plant_versions
+
+Purpose = Literal["live", "planning"]
+
+_PUBLIC_ID = re.compile(r"f_([0-7][0-9a-f]{15})([1-9a-f][0-9a-f]{0,14})")
+_INSERT = insert(outcomes).returning(outcomes.c.id)
+_SUMMARIES = select(
+    *outcomes.c["id", "token", "created_at", "live"],
+    *outcomes.c["feed_id", "status", "engine", "waste_loading"],
+    *plant_versions.c["name", "version"],
+).select_from(outcomes.join(model_sets).join(plant_versions))
+
+
+@dataclass(frozen=True)
+class StoredOutcome:
+    id: str
+    created_at: datetime
+    purpose: Purpose
+    model_set_id: int
+    request: OptimizeRequest
+    outcome: Outcome
+
+
+class Search(Spec):
+    """Which formulations to list. All the filters given must hold."""
+
+    plant: Name | None = None
+    """Only this plant's, of any version."""
+    feed_id: Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")] | None = None
+    """Only those of the feed with exactly this id."""
+    status: Status | None = None
+    """Only those that ended so."""
+    engine: EngineName | None = None
+    """Only those that this engine answered."""
+    purpose: Purpose | None = None
+    """Only `live` or only `planning` ones."""
+    since: AwareDatetime | None = None
+    """Only those made at or after this time, such as `2026-03-01T00:00:00Z`."""
+    until: AwareDatetime | None = None
+    """Only those made before this time."""
+    cursor: Annotated[str, Field(max_length=64)] | None = None
+    """The `next_cursor` of the page before."""
+    limit: int = Field(50, ge=1, le=1000)
+    """The most to return."""
+
+
+class Heading(Spec):
+    """What identifies a stored formulation."""
+
+    id: str
+    """Its id under `/v1/formulations`."""
+    created_at: datetime
+    """When it was stored."""
+    purpose: Purpose
+    """`live` if asked of the running service for one feed, otherwise `planning`."""
+    feed_id: str | None
+    """The feed's own id, if it had one."""
+    plant: str
+    """The plant that it was made for."""
+    plant_version: int
+    """The version of that plant."""
+
+
+class Summary(Heading):
+    """One line of the history."""
+
+    status: Status
+    """What became of the feed."""
+    engine: str | None
+    """The engine that answered."""
+    waste_loading: float | None
+    """The feed's share of the glass, if there is a recipe."""
+
+
+class Page(Spec):
+    """Part of the history, newest first."""
+
+    formulations: list[Summary]
+    """Fetch one by its id for the recipe."""
+    next_cursor: str | None
+    """Pass it as `cursor` for the next page. Null on the last."""
+
+
+def add(
+    connection: Connection,
+    request: OptimizeRequest,
+    outcome: Outcome,
+    *,
+    model_set_id: int,
+    purpose: Purpose,
+    api_key_id: int | None,
+) -> StoredOutcome:
+    token, created_at = secrets.randbits(63), now()
+    row = {
+        "token": token,
+        "created_at": created_at,
+        "waste_loading": outcome.batch.waste_loading if outcome.batch else None,
+        "model_set_id": model_set_id,
+        "api_key_id": api_key_id,
+        "live": purpose == "live",
+        "status": outcome.status,
+        "engine": outcome.engine,
+        "feed_id": request.feed.id,
+        "request": request.model_dump_json(exclude_defaults=True).encode(),
+        "outcome": outcome.to_bytes(),
+    }
+    number = connection.execute(_INSERT, row).scalar_one()
+    return StoredOutcome(
+        _public_id(token, number), created_at, purpose, model_set_id, request, outcome
+    )
+
+
+def get(connection: Connection, public_id: str) -> StoredOutcome:
+    row = None
+    if parts := _PUBLIC_ID.fullmatch(public_id):
+        query = select(outcomes).filter_by(token=int(parts[1], 16), id=int(parts[2], 16))
+        row = connection.execute(query).first()
+    if row is None:
+        raise NotFoundError("no formulation has this id")
+    return StoredOutcome(
+        public_id,
+        row.created_at,
+        _purpose(row.live),
+        row.model_set_id,
+        OptimizeRequest.model_validate_json(row.request),
+        Outcome.from_bytes(row.outcome),
+    )
+
+
+def page(connection: Connection, search: Search) -> Page:
+    column, query = outcomes.c, _SUMMARIES
+    for name in ("feed_id", "status", "engine"):
+        if (wanted := getattr(search, name)) is not None:
+            query = query.where(column[name] == wanted)
+    if search.plant:
+        sets = select(model_sets.c.id).join(plant_versions).filter_by(name=search.plant)
+        query = query.where(column.model_set_id.in_(connection.scalars(sets).all()))
+    if search.purpose:
+        query = query.where(column.live == (search.purpose == "live"))
+    if search.since:
+        query = query.where(column.created_at >= search.since)
+    if search.until:
+        query = query.where(column.created_at < search.until)
+    if search.cursor is not None:
+        if not (parts := _PUBLIC_ID.fullmatch(search.cursor)):
+            raise InvalidInputError("not the `next_cursor` of a page", "cursor")
+        query = query.where(column.id < int(parts[2], 16))
+    rows = connection.execute(query.order_by(column.id.desc()).limit(search.limit + 1)).all()
+    lines = [
+        Summary(
+            id=_public_id(row.token, row.id),
+            created_at=row.created_at,
+            purpose=_purpose(row.live),
+            feed_id=row.feed_id,
+            plant=row.name,
+            plant_version=row.version,
+            status=row.status,
+            engine=row.engine,
+            waste_loading=row.waste_loading,
+        )
+        for row in rows[: search.limit]
+    ]
+    return Page(formulations=lines, next_cursor=lines[-1].id if len(rows) > len(lines) else None)
+
+
+def _public_id(token: int, number: int) -> str:
+    return f"f_{token:016x}{number:x}"
+
+
+def _purpose(live: bool) -> Purpose:
+    return "live" if live else "planning"
