@@ -10,7 +10,7 @@ from vitrify.spec import Fraction, NonNegative, Number, Spec
 UnitName = Literal["mol/L", "g/L", "mg/L", "wt%", "mass_fraction"]
 UNITS: dict[str, UnitName] = {unit.lower(): unit for unit in get_args(UnitName)}
 OXIDE_WHOLE = {"wt%": 100.0, "mass_fraction": 1.0}
-SIZES = ("volume_l", "oxide_mass_kg", "glass_mass_kg")
+SIZES = ("volume_l", "oxide_mass_kg", "glass_mass_kg", "vessel_volume_l")
 MOST_ANALYTES = 300
 LONGEST_ID = 200
 
@@ -49,11 +49,13 @@ class Feed(Spec):
     )
     """The amount of each analyte, in `unit`."""
     volume_l: Size | None = None
-    """Litres of feed; only with concentrations. Give exactly one of the three sizes."""
+    """Litres of feed; only with concentrations. Give exactly one size."""
     oxide_mass_kg: Size | None = None
     """Kilograms of oxides that the feed leaves in the melt."""
     glass_mass_kg: Size | None = None
     """Kilograms of glass to make."""
+    vessel_volume_l: Size | None = None
+    """Litres to fill with heel, feed, water, sucrose and chemicals; only with concentrations."""
     rsd: Rsd | None = None
     """Relative standard deviation of the analysis (0.03 is 3%, and 0 is exact): one number, or
     one an analyte. Analytes that are not named keep the plant's."""
@@ -67,17 +69,23 @@ class Feed(Spec):
     below_detection: tuple[Label, ...] = Field(default=(), max_length=MOST_ANALYTES)
     """Analytes or traces whose value is a detection limit, and is counted as that limit."""
 
+    @property
+    def basis(self) -> str:
+        """The name of the size that was given."""
+        return next(size for size in SIZES if getattr(self, size) is not None)
+
     @model_validator(mode="after")
     def _has_one_size(self) -> Self:
-        if (self.volume_l, self.oxide_mass_kg, self.glass_mass_kg).count(None) != 2:
+        sizes = (self.volume_l, self.oxide_mass_kg, self.glass_mass_kg, self.vessel_volume_l)
+        if sizes.count(None) != 3:
             given = " and ".join(size for size in SIZES if getattr(self, size) is not None)
             raise ValueError(
-                "give exactly one size, volume_l, oxide_mass_kg or glass_mass_kg; "
+                "give exactly one size, volume_l, oxide_mass_kg, glass_mass_kg or vessel_volume_l; "
                 f"this feed has {given or 'none'}"
             )
-        if self.volume_l is not None and self.unit in OXIDE_WHOLE:
+        if (self.volume_l or self.vessel_volume_l) and self.unit in OXIDE_WHOLE:
             raise ValueError(
-                f"volume_l needs concentrations; with {self.unit} give oxide_mass_kg "
+                f"{self.basis} needs concentrations; with {self.unit} give oxide_mass_kg "
                 "or glass_mass_kg"
             )
         for name in self.below_detection:

@@ -1,0 +1,132 @@
+"""JSON and JSON Lines files, as a series of records."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+from vitrify.errors import InvalidInputError, TooLargeError
+from vitrify.tables.cells import Cell, Row, quoted
+from vitrify.tables.delimited import not_utf8, text_lines
+from vitrify.tables.grid import Grid
+from vitrify.tables.limits import MOST_COLUMNS
+
+
+class _Text(str):
+    """A record that is JSON text again: it takes a fraction of the memory of its objects."""
+
+
+@dataclass(frozen=True)
+class Document:
+    records: Callable[[], Iterator[tuple[int, str]]]
+    """Starts reading the records: the line or place in the list, and the JSON text."""
+    count: Callable[[], int]
+    options: dict[str, object] = field(default_factory=dict)
+    """What stands beside `feed` or `feeds`."""
+
+
+def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        key, _ = Counter(key for key, _ in pairs).most_common(1)[0]
+        raise ValueError(f"{quoted(key)} is given twice")
+    return members
+
+
+def _compact_object(pairs: list[tuple[str, object]]) -> object:
+    members = _object(pairs)
+    return _Text(json.dumps(members)) if "composition" in members else members
+
+
+def parse(text: str, hook: Callable[[list[tuple[str, object]]], object] = _object) -> object:
+    try:
+        return json.loads(text, object_pairs_hook=hook)
+    except RecursionError:
+        raise InvalidInputError("the JSON is nested too deeply") from None
+    except ValueError as error:
+        raise InvalidInputError(f"the JSON is not valid: {error}") from None
+
+
+def _as_json(record: object) -> str:
+    if isinstance(record, dict) and isinstance(record.get("feed"), _Text):
+        record = record | {"feed": parse(record["feed"])}
+    try:
+        return str(record) if isinstance(record, _Text) else json.dumps(record)
+    except RecursionError:
+        raise InvalidInputError("the JSON is nested too deeply") from None
+
+
+def document_of(content: object) -> Document:
+    """A list of records, `{"feeds": [...]}`, a request with one `feed`, or one record."""
+    options: dict[str, object] = {}
+    if isinstance(content, dict):
+        for key in ("feeds", "glasses", "feed"):
+            if isinstance(content.get(key), list | dict | _Text):
+                options = {name: value for name, value in content.items() if name != key}
+                content = content[key]
+                break
+    records = content if isinstance(content, list | tuple) else [content]
+    return Document(lambda: enumerate(map(_as_json, records), 1), records.__len__, options)
+
+
+def _is_json_lines(path: Path) -> bool:
+    try:
+        first = list(islice(filter(str.strip, text_lines(path)), 2))
+        return len(first) == 2 and isinstance(parse(first[0]), dict)
+    except InvalidInputError:
+        return False
+
+
+def open_document(path: Path, name: str | None) -> Document:
+    if _is_json_lines(path) or (name or path.name).lower().endswith((".jsonl", ".ndjson")):
+
+        def lines() -> Iterator[tuple[int, str]]:
+            return (row for row in enumerate(text_lines(path), 1) if row[1].strip())
+
+        return Document(lines, lambda: sum(1 for _ in lines()))
+    try:
+        content = parse(path.read_text(encoding="utf-8-sig"), _compact_object)
+    except UnicodeDecodeError:
+        raise not_utf8() from None
+    except InvalidInputError as error:
+        raise InvalidInputError(error.cause, "file") from None
+    return document_of(content)
+
+
+def printable(text: str) -> str:
+    """Text that a database and UTF-8 can hold: no NUL, and no lone surrogate."""
+    return text.encode(errors="backslashreplace").decode().replace("\0", "\\x00")
+
+
+def _cell(value: object) -> Cell:
+    if isinstance(value, str):
+        return printable(value)
+    return value if isinstance(value, float) and value - value == 0 else json.dumps(value)
+
+
+def document_grid(document: Document) -> Grid:
+    """Flat records, such as `{"id": "A", "Na": 5.4}`, as a table."""
+
+    def objects() -> Iterator[tuple[int, dict[str, object]]]:
+        for line, text in document.records():
+            try:
+                record = parse(text)
+            except InvalidInputError as error:
+                raise InvalidInputError(f"line {line}: {error.cause}", "file") from None
+            if not isinstance(record, dict):
+                raise InvalidInputError(f"record {line} is not a JSON object", "file")
+            yield line, record
+
+    keys: dict[str, None] = {}
+    for _, record in objects():
+        keys |= dict.fromkeys(record)
+        if len(keys) > MOST_COLUMNS:
+            raise TooLargeError(f"the records have more than {MOST_COLUMNS} keys", "file")
+
+    def rows() -> Iterator[Row]:
+        for line, record in objects():
+            yield line, ["" if record.get(key) is None else _cell(record[key]) for key in keys]
+
+    return Grid(list(map(printable, keys)), rows)

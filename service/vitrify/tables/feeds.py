@@ -1,0 +1,157 @@
+"""A file of feeds: checked as a whole when opened, then read in chunks wherever they are solved.
+
+A chunk is stored with its batch, so every later release must read it. It is zlib-compressed JSON:
+
+    {"format": 1, "unit": ..., "records": [[line, number, JSON text], ...]}
+    {"format": 1, "unit": ..., "columns": [[position, role, name, unit, scale], ...],
+     "decimals": [mark, mixed], "rows": [[line, number, cells, fault], ...]}
+"""
+
+import zlib
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+import orjson
+
+from vitrify.errors import InvalidInputError
+from vitrify.tables.cells import Cell, Decimals, DecimalsPoll
+from vitrify.tables.documents import Document, document_grid, document_of, open_document, parse
+from vitrify.tables.feed_columns import Column, feed_columns, recognise
+from vitrify.tables.feed_rows import (
+    FeedRow,
+    RowReader,
+    agreed_unit,
+    conversion,
+    known_unit,
+    read_record,
+)
+from vitrify.tables.grid import Grid, delimited_grid, kind_of, workbook_grid
+from vitrify.tables.limits import MOST_ROWS, SAMPLE_ROWS, too_many_rows
+
+__all__ = ["FeedRow", "FeedTable", "feed_table_from_json", "read_chunk"]
+
+_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class FeedTable:
+    row_count: int
+    _layout: dict[str, object]
+    _key: str
+    _rows: Callable[[], Iterator[object]]
+    ignored_columns: tuple[str, ...] = ()
+    options: dict[str, object] = field(default_factory=dict)
+    """What a JSON file holds beside its feeds, such as `confidence`. The caller must apply it."""
+
+    def __post_init__(self) -> None:
+        if self.row_count > MOST_ROWS:
+            raise too_many_rows()
+        if not self.row_count:
+            raise InvalidInputError("there are no feeds in it", "file")
+
+    @staticmethod
+    def open(
+        path: Path,
+        *,
+        name: str | None = None,
+        unit: str | None = None,
+        traces: Collection[str] = (),
+    ) -> "FeedTable":
+        """Check a file, which must stay in place until its chunks are taken.
+
+        `name` is the user's name for the file. `traces` are the plant's trace species: columns
+        of them are read, and those of other nuclides ignored.
+        """
+        kind = kind_of(path, name)
+        if kind == "json":
+            return _from_document(open_document(path, name), unit, traces)
+        find_table = workbook_grid if kind == "workbook" else delimited_grid
+        return _from_grid(find_table(path, recognise, "analytes"), unit, traces, {})
+
+    def chunks(self, size: int) -> Iterator[bytes]:
+        """The rows in order, `size` at a time, for `read_chunk`."""
+        rows = self._rows()
+        while batch := list(islice(rows, size)):
+            content = {"format": _FORMAT, **self._layout, self._key: batch}
+            yield zlib.compress(orjson.dumps(content, default=list), level=1)
+
+
+def feed_table_from_json(
+    objects: object, *, unit: str | None = None, traces: Collection[str] = ()
+) -> FeedTable:
+    """The feeds of a parsed JSON body. A bad one fails its own row only."""
+    return _from_document(document_of(objects), unit, traces)
+
+
+def read_chunk(chunk: bytes) -> list[FeedRow]:
+    content = orjson.loads(zlib.decompress(chunk))
+    if content["format"] != _FORMAT:
+        raise InvalidInputError("the batch was stored by a later release")
+    if "records" in content:
+        return [read_record(content["unit"], *record) for record in content["records"]]
+    columns = [Column(*column) for column in content["columns"]]
+    reader = RowReader(columns, content["unit"], Decimals(*content["decimals"]))
+    return [reader.read(*row) for row in content["rows"]]
+
+
+def _is_flat(document: Document) -> bool:
+    """Whether the records are rows of a table, with analytes for keys."""
+    keys: set[str] = set()
+    for _, text in islice(document.records(), SAMPLE_ROWS):
+        try:
+            record = parse(text)
+        except InvalidInputError:
+            continue
+        keys.update(record if isinstance(record, dict) else ())
+    return "composition" not in keys and any(recognise(key[:64].split(" ")[0]) for key in keys)
+
+
+def _from_document(document: Document, unit: str | None, traces: Collection[str]) -> FeedTable:
+    options = dict(document.options)
+    if isinstance(options.get("unit"), str):
+        unit = agreed_unit(str(options.pop("unit")), unit)
+    if _is_flat(document):
+        return _from_grid(document_grid(document), unit, traces, options)
+    if unit:
+        known_unit(unit)
+
+    def records() -> Iterator[object]:
+        for number, (line, text) in enumerate(document.records(), 1):
+            yield line, number, text
+
+    return FeedTable(document.count(), {"unit": unit}, "records", records, options=options)
+
+
+def _from_grid(
+    grid: Grid, unit: str | None, traces: Collection[str], options: dict[str, object]
+) -> FeedTable:
+    columns, ignored = feed_columns(grid, traces)
+    columns.sort(key=lambda column: column.role != "analyte")
+    analytes = [column for column in columns if column.role == "analyte"]
+    has_unit_column = any(column.role == "unit" for column in columns)
+    if not has_unit_column and not all(column.unit for column in analytes):
+        unit = agreed_unit(grid.title_unit(), unit)
+    if unit or not has_unit_column:
+        conversion(analytes, unit)
+
+    needed = 1 + max(column.position for column in columns)
+    positions = [column.position for column in columns]
+    numeric = [column.position for column in columns if column.role not in ("id", "unit")]
+    poll = DecimalsPoll(grid.delimiter)
+    count = 0
+    for line, cells in islice(grid.rows(), MOST_ROWS + 1):
+        count += 1
+        if len(cells) >= needed:
+            poll.add(line, map(cells.__getitem__, numeric))
+
+    def rows() -> Iterator[object]:
+        padding: list[Cell] = [""] * needed
+        for number, (line, cells) in enumerate(grid.rows(), 1):
+            if fault := grid.shape_fault(cells, needed):
+                cells = cells + padding
+            yield line, number, [cells[position] for position in positions], fault
+
+    layout = {"unit": unit, "columns": columns, "decimals": poll.result()}
+    return FeedTable(count, dict(layout), "rows", rows, tuple(ignored), options)

@@ -1,0 +1,225 @@
+"""A table of glasses and what was measured on them."""
+
+import math
+import re
+from array import array
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from vitrify.arrays import Floats
+from vitrify.chemistry.components import COMPONENT_NAMES, SUM_TOLERANCE, find_component, is_whole
+from vitrify.chemistry.elements import HALOGENS
+from vitrify.chemistry.feed import OXIDE_WHOLE
+from vitrify.chemistry.spelling import lookalike, suggestion
+from vitrify.errors import InvalidInputError
+from vitrify.tables.cells import Cell, Decimals, DecimalsPoll, Reading, as_text, is_number, quoted
+from vitrify.tables.documents import document_grid, open_document, printable
+from vitrify.tables.grid import Grid, delimited_grid, kind_of, workbook_grid
+from vitrify.tables.headings import find_unit, is_misspelt, key_of, split_heading
+from vitrify.tables.limits import too_many_rows
+
+MOST_GLASSES = 200_000
+_VERDICTS = dict.fromkeys(("pass", "passed", "yes", "y", "true"), 1.0) | dict.fromkeys(
+    ("fail", "failed", "no", "n", "false"), 0.0
+)
+_SUMMARIES = {"total", "totals", "sum", "mean", "average", "median", "min", "max"}
+_MOLAR = re.compile(r"\bmol(?:e|ar)?[ .]*(?:%|percent|fraction)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class GlassTable:
+    components: tuple[str, ...]
+    glasses: Floats
+    """(glasses, components), mass fractions that sum to 1."""
+    lines: tuple[int, ...]
+    columns: tuple[str, ...]
+    """The names of the other columns, without their units."""
+    _headings: tuple[str, ...]
+    _cells: list[list[Cell]]
+    _decimals: Decimals
+
+    def numbers(self, column: str) -> Floats:
+        """NaN where not measured, 1 and 0 for pass and fail, and its limit for `<0.01`."""
+        return np.array([reading.value for reading in self._readings(column)])
+
+    def below_detection(self, column: str) -> tuple[int, ...]:
+        """The lines on which `numbers` gives a detection limit."""
+        readings = zip(self.lines, self._readings(column), strict=True)
+        return tuple(line for line, reading in readings if reading.below_detection)
+
+    def texts(self, column: str) -> list[str]:
+        index = self._index(column)
+        return [printable(as_text(cells[index])) for cells in self._cells]
+
+    def unit(self, column: str) -> str | None:
+        return split_heading(self._headings[self._index(column)])[1]
+
+    def _index(self, column: str) -> int:
+        for names, spell in (
+            (self._headings, str),
+            (self._headings, key_of),
+            (self.columns, key_of),
+        ):
+            matches = [index for index, name in enumerate(names) if spell(name) == spell(column)]
+            if len(matches) == 1:
+                return matches[0]
+        if matches:
+            choices = " and ".join(quoted(self._headings[index]) for index in matches[:10])
+            raise InvalidInputError(f"it could be {choices}", f"column {quoted(column)}")
+        raise InvalidInputError(
+            f"the table has no such column; besides oxides it has {', '.join(self.columns) or 'none'}",
+            f"column {quoted(column)}",
+        )
+
+    def _readings(self, column: str) -> list[Reading]:
+        index, unit = self._index(column), self.unit(column)
+        readings = []
+        for line, cells in zip(self.lines, self._cells, strict=True):
+            word = as_text(cells[index]).lower()
+            if word in _VERDICTS or word == "nan":
+                readings.append(Reading(_VERDICTS.get(word, math.nan)))
+            else:
+                reading = _read(cells[index], self._decimals, line, column, unit)
+                readings.append(reading or Reading(math.nan))
+        return readings
+
+
+def _bad_row(line: int, cause: str) -> InvalidInputError:
+    return InvalidInputError(f"line {line}: {cause}", "file")
+
+
+def _read(cell: Cell, decimals: Decimals, line: int, name: str, unit: str | None) -> Reading | None:
+    try:
+        value = decimals.bare(cell)
+        if math.isfinite(value):
+            return Reading(value)
+    except ValueError:
+        pass
+    try:
+        reading = decimals.read(cell)
+    except ValueError as error:
+        raise _bad_row(line, f"{name}: {error}") from None
+    if reading and reading.suffix not in ("", unit):
+        raise _bad_row(line, f"{name}: {quoted(cell)} is not a number")
+    return reading
+
+
+def _oxide_columns(grid: Grid) -> tuple[dict[str, int], set[str]]:
+    """The position of each component, and the units that the headings state for them."""
+    positions: dict[str, int] = {}
+    units = set()
+    numeric = grid.numeric_columns()
+    for position, heading in enumerate(grid.header):
+        name, stated = split_heading(heading)
+        field = f"column {quoted(heading)}"
+        unit = find_unit(stated or "")
+        by_mass = not stated or (unit is not None and unit[0] in OXIDE_WHOLE)
+        component = find_component(name)
+        if component and by_mass:
+            if positions.setdefault(component, position) != position:
+                raise InvalidInputError(f"{component} has two columns; keep one", field)
+            units |= {str(unit[0])} if unit else set()
+        elif (component and component not in HALOGENS) or _MOLAR.search(heading.replace("_", " ")):
+            raise InvalidInputError("give oxides in wt% or as mass fractions", field)
+        elif not component and re.fullmatch(r"\w{1,2}\d*[oO0]\d*|[AC][1I]|(?i:oth\w+)", name):
+            if lookalike(name, COMPONENT_NAMES) or (
+                position in numeric and is_misspelt(name, COMPONENT_NAMES)
+            ):
+                hint = suggestion(name, COMPONENT_NAMES)
+                raise InvalidInputError(
+                    f"it looks like an oxide, but none has that name{hint}", field
+                )
+    if not positions:
+        raise InvalidInputError("no column names an oxide, such as SiO2", "file")
+    if len(units) > 1:
+        raise InvalidInputError("give every oxide in wt%, or every one as a fraction", "file")
+    return positions, units
+
+
+def _amounts(
+    cells: list[Cell], names: tuple[str, ...], decimals: Decimals, line: int
+) -> list[float]:
+    try:
+        return list(map(float if decimals.mark == "." else decimals.bare, cells))
+    except ValueError:
+        readings = [
+            None if cell == "" else _read(cell, decimals, line, name, "%")
+            for name, cell in zip(names, cells, strict=True)
+        ]
+        return [reading.value if reading else 0.0 for reading in readings]
+
+
+def _fractions(
+    amounts: Floats, names: tuple[str, ...], lines: list[int], units: set[str]
+) -> Floats:
+    for row, column in np.argwhere(~((amounts >= 0) & (amounts < 1e6)))[:1]:
+        raise _bad_row(lines[row], f"{names[column]} cannot be {amounts[row, column]:g}")
+    totals = amounts.sum(axis=1)
+    unit = min(units) if units else "wt%" if np.median(totals) > 10 else "mass_fraction"
+    whole = OXIDE_WHOLE[unit]
+    if off := [row for row, total in enumerate(totals.tolist()) if not is_whole(total, whole)]:
+        others = ", ".join(str(lines[row]) for row in off[1:11]) + (", ..." if off[11:] else "")
+        raise _bad_row(
+            lines[off[0]],
+            f"the oxides sum to {totals[off[0]]:.6g}, more than {SUM_TOLERANCE:.0%} off {whole:g} "
+            f"({unit})" + (f"; see also line {others}" if others else ""),
+        )
+    fractions: Floats = amounts / totals[:, None]
+    return fractions
+
+
+def _is_remark(cells: list[Cell], oxide_positions: list[int]) -> bool:
+    """A footnote, or a row of totals."""
+    first = as_text(cells[0])
+    if first.lower().rstrip(":") in _SUMMARIES:
+        return True
+    return not any(map(as_text, cells[1:])) and not (0 in oxide_positions and is_number(first))
+
+
+def read_glass_table(path: Path, *, name: str | None = None) -> GlassTable:
+    """Read a row a glass. `name` is the user's name for the file."""
+    kind = kind_of(path, name)
+    if kind == "json":
+        grid = document_grid(open_document(path, name))
+    else:
+        grid = (workbook_grid if kind == "workbook" else delimited_grid)(
+            path, find_component, "oxides"
+        )
+    if _MOLAR.search(grid.title):
+        raise InvalidInputError("the title says mol%; give oxides by mass", "file")
+    positions, units = _oxide_columns(grid)
+    components, oxides = tuple(positions), list(positions.values())
+    others = [index for index, text in enumerate(grid.header) if text and index not in oxides]
+
+    poll = DecimalsPoll(grid.delimiter)
+    for count, (line, cells) in enumerate(islice(grid.rows(), MOST_GLASSES + 1)):
+        if count == MOST_GLASSES:
+            raise too_many_rows(MOST_GLASSES)
+        poll.add(line, cells)
+    decimals = poll.result()
+
+    amounts = array("d")
+    lines, other_cells = [], []
+    for line, cells in grid.rows():
+        if _is_remark(cells, oxides):
+            continue
+        if fault := grid.shape_fault(cells, max(oxides) + 1):
+            raise _bad_row(line, fault)
+        amounts.extend(_amounts([cells[index] for index in oxides], components, decimals, line))
+        lines.append(line)
+        other_cells.append([cells[index] if index < len(cells) else "" for index in others])
+    if not lines:
+        raise InvalidInputError("there are no glasses in it", "file")
+    headings = tuple(printable(grid.header[index]) for index in others)
+    return GlassTable(
+        components,
+        _fractions(np.array(amounts).reshape(len(lines), -1), components, lines, units),
+        tuple(lines),
+        tuple(split_heading(heading)[0] for heading in headings),
+        headings,
+        other_cells,
+        decimals,
+    )

@@ -1,0 +1,68 @@
+"""Column headings: a name, and perhaps a unit."""
+
+import difflib
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+
+from vitrify.chemistry.feed import UnitName
+from vitrify.chemistry.spelling import lookalike, plain
+
+ScaledUnit = tuple[UnitName, float]
+"""One of a feed's units, and how many of it a unit holds: mmol/L is ("mol/L", 0.001)."""
+
+_SPELLINGS: dict[ScaledUnit, str] = {
+    ("mol/L", 1.0): "moll moll-1 molesl moldm3 molar m",
+    ("mol/L", 1e-3): "mmoll molm3 mm",
+    ("mol/L", 1e-6): "umoll um",
+    ("g/L", 1.0): "gl gl-1 mgml kgm3",
+    ("mg/L", 1.0): "mgl mgl-1 ugml gm3",
+    ("mg/L", 1e-3): "ugl ngml",
+    ("wt%", 1.0): "wt% % %wt mass% weight% %ww",
+    ("mass_fraction", 1.0): "massfraction weightfraction wtfraction massfrac fraction gg kgkg",
+}
+_UNITS = {key: unit for unit, keys in _SPELLINGS.items() for key in keys.split()}
+_BRACKETED = re.compile(r"(.+?)[\s,_]*(?:\(((?:[^()]|\([^()]*\))*)\)|\[([^\[\]]*)\])")
+# Headings of numbers that are common in laboratory tables, and are not analytes.
+_NOT_ANALYTES = re.compile(
+    r"ph|eh|orp|t|no|nr|num|id|idx|key|ref|row|seq|rep|run|lot|bin|day|wk|yr|fy|age|qc|qa|df|sg|spg"
+    r"|rho|tds|tss|uds|loi|sum|total|.*(density|solids|gravity|loading|moisture|recovery).*"
+)
+
+
+def find_unit(text: str) -> ScaledUnit | None:
+    key = re.sub(r"percent|pct", "%", plain(text).lower()).replace("μ", "u")
+    return _UNITS.get(re.sub(r"^in |per|it(re|er)s?|[\s_./·^()\[\]]|-(?!1)", "", key))
+
+
+@lru_cache(maxsize=4096)
+def split_heading(heading: str) -> tuple[str, str | None]:
+    """`Na (mg/L)`, `Na [mg/L]`, `Na, mg/L` and `Na_mg_L` as a name and a unit."""
+    text = " ".join(plain(heading[:200]).split()).strip("#*: ")
+    if (match := _BRACKETED.fullmatch(text)) and not re.fullmatch(r"\d?[-+]\d?", match[2] or ""):
+        return match[1], (match[2] or match[3] or "").strip() or None
+    for gap in re.finditer(r"[\s,_/]+|(?=%)", text):
+        if gap.start() and find_unit(text[gap.end() :]):
+            return text[: gap.start()], text[gap.end() :]
+    return text, None
+
+
+def key_of(name: str) -> str:
+    """`Feed ID` and `feed_id` as one key."""
+    return "_".join(re.findall(r"[^\W_]+", plain(name).lower()))
+
+
+def is_known_other(name: str) -> bool:
+    return bool(_NOT_ANALYTES.fullmatch(key_of(name)))
+
+
+def is_misspelt(name: str, known: Mapping[str, str]) -> bool:
+    """Whether a heading of numbers is near enough to one of `known` to be a slip for it."""
+    if is_known_other(name):
+        return False
+    name = name.lower().replace(" ", "")
+    formula_like = re.fullmatch(r"[a-z]{1,3}(\d[a-z]{0,2}){1,3}\d?", name)
+    return bool(
+        lookalike(name, known)
+        or difflib.get_close_matches(name, known, n=1, cutoff=0.7 if formula_like else 0.8)
+    )

@@ -1,0 +1,48 @@
+"""The sheets of an xlsx workbook."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from vitrify.errors import InvalidInputError
+from vitrify.tables.cells import Cell, Row
+from vitrify.tables.workbook_size import check_size
+
+
+def visible_sheets(path: Path) -> Iterator[tuple[str, Callable[[], Iterator[Row]]]]:
+    """Each sheet's name, and a function that starts reading its rows."""
+    check_size(path)
+    try:
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
+            for about in workbook.sheets_metadata:
+                if (about.typ, about.visible) == (
+                    SheetTypeEnum.WorkSheet,
+                    SheetVisibleEnum.Visible,
+                ):
+                    sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=False)
+                    if sheet.start is not None:
+                        yield about.name, partial(_rows, sheet)
+    except CalamineError as error:
+        raise InvalidInputError(f"the workbook is damaged ({str(error)[:200]})", "file") from None
+
+
+def _cell(value: object) -> Cell:
+    if isinstance(value, CellError):
+        return value.value
+    return value if isinstance(value, float) else str(value)
+
+
+def _rows(sheet: CalamineSheet) -> Iterator[Row]:
+    for line, values in enumerate(sheet.iter_rows(preserve_errors=True), 1):
+        cells = [value if type(value) is float else _cell(value) for value in values]
+        if any(not isinstance(cell, str) or cell.strip() for cell in cells):
+            yield line, cells
