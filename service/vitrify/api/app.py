@@ -1,5 +1,6 @@
 """The application, and the OpenAPI document that describes it."""
 
+import warnings
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -17,6 +18,9 @@ from vitrify.usecases.service import Service
 
 _ROUTERS = (optimize.router, predict.router, formulations.router, health.router)
 _SPARE_THREADS = 40
+
+# FastAPI silences this about its own fields, but not for models that are built on first use.
+warnings.filterwarnings("ignore", "The 'alias' attribute with value")
 
 
 def create_app(service: Service) -> FastAPI:

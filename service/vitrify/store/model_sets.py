@@ -29,7 +29,7 @@ def ensure(connection: Connection, plant_version_id: int, members: Mapping[str, 
 def load(connection: Connection, model_set_id: int) -> SiteSource:
     rows = connection.execute(
         select(model_sets.c.plant_version_id, model_set_members)
-        .join_from(model_sets, model_set_members)
+        .select_from(model_sets.join(model_set_members))
         .where(model_sets.c.id == model_set_id)
     ).all()
     members = {row.property: row.model_version_id for row in rows}

@@ -152,7 +152,8 @@ def page(connection: Connection, search: Search) -> Page:
         if (wanted := getattr(search, name)) is not None:
             query = query.where(column[name] == wanted)
     if search.plant:
-        sets = select(model_sets.c.id).join(plant_versions).filter_by(name=search.plant)
+        sets = select(model_sets.c.id).select_from(model_sets.join(plant_versions))
+        sets = sets.where(plant_versions.c.name == search.plant)
         query = query.where(column.model_set_id.in_(connection.scalars(sets).all()))
     if search.purpose:
         query = query.where(column.live == (search.purpose == "live"))

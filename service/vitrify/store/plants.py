@@ -55,7 +55,8 @@ def make_default(connection: Connection, name: str) -> None:
 def promote(connection: Connection, model: str, version: int, by: str, reason: str) -> None:
     """Make a model version champion, and move every plant that uses the model to it."""
     models.point_alias(connection, model, models.CHAMPION, version, by, reason)
-    serving = select(plant_versions).join(schema.model_sets).join(plants).where(_IN_SERVICE)
+    joined = plant_versions.join(schema.model_sets).join(plants)
+    serving = select(plant_versions).select_from(joined).where(_IN_SERVICE)
     for row in connection.execute(serving).all():
         plant = Plant.model_validate_json(row.definition)
         if any(limits.model == model for limits in plant.properties.values()):
