@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 from vitrify.chemistry.analysis import FeedRules
 from vitrify.chemistry.chemical import Chemical
 from vitrify.chemistry.components import OTHERS, component_name
+from vitrify.chemistry.elements import CUSTOMARY_FORM
 from vitrify.chemistry.feed import Feed
 from vitrify.errors import InvalidInputError
 from vitrify.spec import Fraction, Name, NonNegative, Number, Positive, Spec
@@ -137,6 +138,7 @@ class Plant(Spec):
         tracked = (*self.components, *self.traces)
         _require_known("retention", set(self.retention), tracked)
         _require_known("retention_rsd", set(self.retention_rsd), tracked)
+        _require_known("dilute_to_mol_per_l", set(self.dilute_to_mol_per_l), tuple(CUSTOMARY_FORM))
         names = [name.lower() for name in (*tracked, *self.properties, *self.rules)]
         for group in (names, [name.lower() for name in self.chemicals]):
             if twice := sorted({name for name in group if group.count(name) > 1}):

@@ -1,0 +1,50 @@
+"""An engine's proposals, rounded to the scale and put through the independent check."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from vitrify.arrays import Flags, Floats
+from vitrify.engines.solution import Solution
+from vitrify.formulation.charge import Charge
+from vitrify.formulation.check import Assessment, assess
+from vitrify.formulation.problem import Demands, Problem
+
+MOST_ATTEMPTS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Checked:
+    problem: Problem
+    """With any further slack that the check showed to be needed."""
+    solution: Solution
+    doses_kg: Floats
+    assessment: Assessment
+    passes: Flags
+
+
+def check(
+    problem: Problem,
+    charge: Charge,
+    demands: Demands,
+    found: Solution,
+    solve_again: Callable[[Problem, Floats], Solution],
+) -> Checked:
+    """Where a limit is missed, as with coarse dosing and curved models, aim inside it and retry."""
+    for attempts_left in reversed(range(MOST_ATTEMPTS)):
+        doses_kg = problem.doses_kg(found.x)
+        with np.errstate(all="ignore"):  # a failed row holds nonsense, and NaN does not pass
+            assessment = assess(problem.site, charge, doses_kg, demands.level)
+        in_stock = doses_kg * (1 + problem.site.dosing_tolerance) <= demands.stock_kg * (1 + 1e-9)
+        passes = found.is_feasible & assessment.passes & in_stock.all(axis=1)
+        missed = np.flatnonzero(found.is_feasible & ~passes)
+        if not missed.size or not attempts_left:
+            break
+        slack, margins = problem.slack.copy(), np.nan_to_num(assessment.margins[missed])
+        slack[missed, : margins.shape[1]] += np.where(
+            margins < 0, 1.5 * margins - problem.site.cushions, 0
+        )
+        problem = replace(problem, slack=slack)
+        found.put(missed, solve_again(problem.take(missed), found.x[missed]))
+    return Checked(problem, found, doses_kg, assessment, passes)

@@ -1,0 +1,1 @@
+"""The engines that build and solve a Gekko problem."""

@@ -1,0 +1,1 @@
+"""Sequential quadratic programming in NumPy, on many feeds in lock step."""

@@ -1,0 +1,215 @@
+"""An outcome as its user reads it."""
+
+import math
+
+import numpy as np
+
+from vitrify.formulation.outcome import Batch, Outcome, PropertyFigures
+from vitrify.formulation.site import Site
+from vitrify.spec import Spec
+from vitrify.uncertainty.property_model import Origin, Scale
+
+
+class ModelReference(Spec):
+    """A model version in the registry."""
+
+    name: str
+    version: int
+    origin: Origin
+    """Where its training data came from."""
+
+
+class Sourced(Spec):
+    """An answer, and what it rests on."""
+
+    models: dict[str, ModelReference]
+    """The model version behind each property."""
+    simulated: bool
+    """True if any of them was trained on simulated data. Do not make glass from such an answer."""
+
+
+class PropertyResult(Spec):
+    """A property of a glass."""
+
+    value: float
+    """The prediction."""
+    interval: tuple[float, float]
+    """Where a measurement is expected, with model and process uncertainty together."""
+    unit: str
+    limits: tuple[float | None, float | None]
+    """The minimum and the maximum; null where there is none."""
+    binding: bool
+    """Whether the interval reaches a limit, once dosing is allowed for."""
+    model_interval: tuple[float, float]
+    """The interval from the model's uncertainty alone."""
+    process_sd: float
+    """The standard deviation from errors of analysis, transfer, assay and retention, on `scale`."""
+    scale: Scale
+    """On a `log` scale, a `process_sd` of 0.05 is about 5% of the value."""
+
+
+class Addition(Spec):
+    """A chemical to weigh out."""
+
+    chemical: str
+    mass_kg: float
+    """As weighed, rounded to the scale."""
+    interval_kg: tuple[float, float]
+    """Any doses inside their intervals, all at once, meet every limit."""
+
+
+class TraceResult(Spec):
+    """A trace species in the glass."""
+
+    per_kg: float
+    """The amount in a kg of glass."""
+    unit: str
+    maximum_per_kg: float | None
+
+
+class Glass(Sourced):
+    """The glass that a batch makes."""
+
+    waste_loading: float
+    """The share of the glass that comes from waste, as a mass fraction."""
+    waste_loading_interval: tuple[float, float]
+    """From process uncertainty."""
+    glass_mass_kg: float
+    basis: str
+    """The field of the feed that set the size of the batch."""
+    feed_oxide_kg: float
+    """The oxides that the feed brings, before melter losses."""
+    feed_volume_l: float | None
+    """The feed to transfer; null for a feed given as oxides."""
+    water_l: float
+    """Dilution water to add."""
+    sucrose_kg: float
+    """Sucrose to add for the plant's carbon-to-nitrogen ratio."""
+    glass: dict[str, float]
+    """Mass fractions, after melter losses."""
+    batched_glass: dict[str, float] | None
+    """Mass fractions before melter losses; null for a plant that loses nothing."""
+    traces: dict[str, TraceResult]
+    properties: dict[str, PropertyResult]
+    confidence: float
+    """The level of every interval."""
+    counted_as_others: tuple[str, ...]
+    """Analytes that the plant does not name, and that count as `Others`."""
+    taken_as_zero: tuple[str, ...]
+    """Components that the feed did not mention."""
+    below_detection: tuple[str, ...]
+    """Analytes that were counted at their detection limit."""
+
+
+class Recipe(Glass):
+    """What to add. The independent check has recomputed every figure from these masses."""
+
+    engine: str
+    """The engine that found it."""
+    additions: list[Addition]
+    """Chemicals that are not needed are left out."""
+    binding: tuple[str, ...]
+    """The limits that the recipe reaches, such as `conductivity.maximum`."""
+    cut_short: bool
+    """True if a time limit stopped an engine, so that a replay may differ."""
+
+
+class Conflict(Sourced):
+    """Why no recipe exists."""
+
+    conflict: tuple[str, ...]
+    """Limits that cannot all be met."""
+    nearest_waste_loading: float | None
+    """The highest loading that can be reached; null if no loading meets the other limits."""
+
+
+def describe_source(site: Site) -> dict[str, object]:
+    """The fields of `Sourced`."""
+    models = {
+        name: {"name": served.name, "version": served.version, "origin": served.model.origin}
+        for name, served in site.models.items()
+    }
+    return {"models": models, "simulated": site.simulated}
+
+
+def describe_properties(
+    site: Site, figures: list[PropertyFigures], binding: tuple[str, ...] = ()
+) -> dict[str, object]:
+    """A `PropertyResult`'s fields for each property."""
+    return {
+        name: {
+            "value": own.value,
+            "interval": (own.low, own.high),
+            "unit": definition.unit,
+            "limits": [
+                None if math.isinf(limit) else limit for limit in (own.minimum, own.maximum)
+            ],
+            "binding": f"{name}.minimum" in binding or f"{name}.maximum" in binding,
+            "model_interval": (own.model_low, own.model_high),
+            "process_sd": own.process_sd,
+            "scale": scale,
+        }
+        for (name, definition), scale, own in zip(
+            site.plant.properties.items(), site.scales, figures, strict=True
+        )
+    }
+
+
+def describe_glass(site: Site, outcome: Outcome, batch: Batch) -> dict[str, object]:
+    """The fields of `Glass`."""
+    plant, loading, reach = site.plant, batch.waste_loading, batch.waste_loading_half_width
+    count, batched = len(plant.components), None
+    if plant.retention:
+        before = np.divide(batch.glass, site.columns.retention)[:count]
+        batched = dict(zip(plant.components, (before / before.sum()).tolist(), strict=True))
+    return describe_source(site) | {
+        "waste_loading": loading,
+        "waste_loading_interval": (max(loading - reach, 0), min(loading + reach, 1)),
+        "glass_mass_kg": batch.glass_mass_kg,
+        "basis": batch.basis,
+        "feed_oxide_kg": batch.feed_oxide_kg,
+        "feed_volume_l": batch.feed_volume_l,
+        "water_l": batch.water_l,
+        "sucrose_kg": batch.sucrose_kg,
+        "glass": dict(zip(plant.components, batch.glass[:count], strict=True)),
+        "batched_glass": batched,
+        "traces": {
+            name: {"per_kg": amount, "unit": trace.unit, "maximum_per_kg": trace.maximum_per_kg}
+            for (name, trace), amount in zip(plant.traces.items(), batch.glass[count:], strict=True)
+        },
+        "properties": describe_properties(site, batch.properties, outcome.limits),
+        "confidence": batch.confidence,
+        "counted_as_others": outcome.counted_as_others,
+        "taken_as_zero": outcome.taken_as_zero,
+        "below_detection": outcome.below_detection,
+    }
+
+
+def describe_recipe(site: Site, outcome: Outcome) -> Recipe:
+    batch = outcome.batch
+    assert batch is not None, "only an optimal outcome has a recipe"
+    additions = [
+        {
+            "chemical": name,
+            "mass_kg": mass_kg,
+            "interval_kg": [
+                round(mass_kg * (1 + way * chemical.dosing_tolerance), 9) for way in (-1, 1)
+            ],
+        }
+        for (name, chemical), mass_kg in zip(
+            site.plant.chemicals.items(), batch.additions_kg, strict=True
+        )
+        if mass_kg > 0
+    ]
+    own = {
+        "engine": outcome.engine,
+        "additions": additions,
+        "binding": outcome.limits,
+        "cut_short": outcome.cut_short,
+    }
+    return Recipe.model_validate(describe_glass(site, outcome, batch) | own)
+
+
+def describe_conflict(site: Site, outcome: Outcome) -> Conflict:
+    own = {"conflict": outcome.limits, "nearest_waste_loading": outcome.nearest_waste_loading}
+    return Conflict.model_validate(describe_source(site) | own)
