@@ -22,7 +22,7 @@ _ID_KEYS = [
 ]
 _LITRES = {"l": 1, "litres": 1, "liters": 1, "m3": 1e3, "kl": 1e3, "ml": 1e-3, "gal": 3.785411784}
 _KILOGRAMS = {"kg": 1, "g": 1e-3, "t": 1e3}
-_SIZE = re.compile(r"(?:(?:feed|batch|waste)_)?(vol|volume|oxide_?mass|glass_?mass)_?(.*)")
+_SIZE = re.compile(r"(?:(?:feed|batch|waste)_)?(volume|vol|oxide_?mass|glass_?mass)(?:_|$)(.*)")
 _ANALYTE_RSD = re.compile(r"%?rsd[ _.:]+(.+)|(.+?)[ _.]+%?rsd", re.IGNORECASE)
 _PREFIX = re.compile(r"^(feed\.)?(composition\.)?", re.IGNORECASE)
 
@@ -38,7 +38,8 @@ class Column(NamedTuple):
 def recognise(name: str) -> str | None:
     """The analyte that a heading names, or surely means: the header is found by these."""
     name = _PREFIX.sub("", name)
-    return find_analyte(name) or (lookalike(name, ANALYTE_NAMES) if "0" in name[1:] else None)
+    zero_for_oxygen = re.fullmatch(r"[A-Za-z]{1,2}\d?0\d?", name)
+    return lookalike(name, ANALYTE_NAMES) if zero_for_oxygen else find_analyte(name)
 
 
 def feed_columns(grid: Grid, traces: Collection[str]) -> tuple[list[Column], list[str]]:

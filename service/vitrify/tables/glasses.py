@@ -70,7 +70,7 @@ class GlassTable:
             choices = " and ".join(quoted(self._headings[index]) for index in matches[:10])
             raise InvalidInputError(f"it could be {choices}", f"column {quoted(column)}")
         raise InvalidInputError(
-            f"the table has no such column; besides oxides it has {', '.join(self.columns) or 'none'}",
+            f"there is none; besides oxides the table has {', '.join(self.columns) or 'nothing'}",
             f"column {quoted(column)}",
         )
 
@@ -107,6 +107,14 @@ def _read(cell: Cell, decimals: Decimals, line: int, name: str, unit: str | None
     return reading
 
 
+def _is_slip(name: str, numeric: bool) -> bool:
+    if not re.fullmatch(r"\w{1,2}\d*[oO0]\d*|[AC][1I]|(?i:oth\w+)", name):
+        return False
+    return bool(lookalike(name, COMPONENT_NAMES)) or (
+        numeric and is_misspelt(name, COMPONENT_NAMES)
+    )
+
+
 def _oxide_columns(grid: Grid) -> tuple[dict[str, int], set[str]]:
     """The position of each component, and the units that the headings state for them."""
     positions: dict[str, int] = {}
@@ -124,14 +132,9 @@ def _oxide_columns(grid: Grid) -> tuple[dict[str, int], set[str]]:
             units |= {str(unit[0])} if unit else set()
         elif (component and component not in HALOGENS) or _MOLAR.search(heading.replace("_", " ")):
             raise InvalidInputError("give oxides in wt% or as mass fractions", field)
-        elif not component and re.fullmatch(r"\w{1,2}\d*[oO0]\d*|[AC][1I]|(?i:oth\w+)", name):
-            if lookalike(name, COMPONENT_NAMES) or (
-                position in numeric and is_misspelt(name, COMPONENT_NAMES)
-            ):
-                hint = suggestion(name, COMPONENT_NAMES)
-                raise InvalidInputError(
-                    f"it looks like an oxide, but none has that name{hint}", field
-                )
+        elif not component and _is_slip(name, position in numeric):
+            hint = suggestion(name, COMPONENT_NAMES)
+            raise InvalidInputError(f"it looks like an oxide, but none has that name{hint}", field)
     if not positions:
         raise InvalidInputError("no column names an oxide, such as SiO2", "file")
     if len(units) > 1:

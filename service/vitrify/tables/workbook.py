@@ -1,6 +1,6 @@
 """The sheets of an xlsx workbook."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -42,7 +42,8 @@ def _cell(value: object) -> Cell:
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[Row]:
-    for line, values in enumerate(sheet.iter_rows(preserve_errors=True), 1):
+    rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+    for line, values in enumerate(rows, 1):
         cells = [value if type(value) is float else _cell(value) for value in values]
         if any(not isinstance(cell, str) or cell.strip() for cell in cells):
             yield line, cells

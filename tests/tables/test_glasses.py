@@ -1,0 +1,68 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from vitrify.errors import InvalidInputError
+from vitrify.tables.glasses import read_glass_table
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.parametrize(
+    "file", ["tests/data/sciglass_conductivity.csv", "models/demo-law/sources/law_glasses.csv"]
+)
+def test_the_shipped_tables_agree_with_numpy(file):
+    table = read_glass_table(ROOT / file)
+    plain = np.loadtxt(ROOT / file, delimiter=",", quotechar='"', skiprows=1, usecols=range(1, 21))
+    np.testing.assert_allclose(table.glasses, plain / plain.sum(axis=1, keepdims=True))
+    assert table.components[-1] == "Others"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,SiO2,Na2O,F,viscosity (Pa.s),VHT\n007,0.7,0.3,,4.5,pass\nb,0.75,0.24,0.01,,FAIL\n",
+        "Melts\n\nID;SiO₂ (wt%);NA2O (wt%);F;Viscosity [Pa.s];vht\n007;70;30;-;4,5;yes\n"
+        "b;75%;24;1,0;n/a;no\nMean;72,5;27;0,5;4,5;\nMeasured in May\n",
+        {"S": [["id", "SiO2", "Na2O", "F", "viscosity", "VHT"], ["", "wt%", "wt%", "wt%", "Pa.s"],
+               ["007", 70, 30, "", 4.5, True], ["b", 75, 24, 1, "", False]]},
+    ],
+)  # fmt: skip
+def test_every_way_to_save_glasses_reads_the_same(saved, content):
+    table = read_glass_table(saved(content))
+    assert table.components == ("SiO2", "Na2O", "F")
+    np.testing.assert_allclose(table.glasses, [[0.7, 0.3, 0], [0.75, 0.24, 0.01]])
+    np.testing.assert_equal(table.numbers("VISCOSITY"), [4.5, np.nan])
+    assert table.numbers("vht").tolist() == [1, 0]
+    assert (table.texts("id"), table.unit("viscosity")) == (["007", "b"], "Pa.s")
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("SiO2,Na2O\n70,30\n70,20\n70,30\n", "line 3: the oxides sum to 90"),
+        ("SiO2,Na2O\n70,30\n0.7,0.3\n70,30\n", "line 3: the oxides sum to 1"),
+        ("SiO2,Na2O\n101,-1\n", "line 2: Na2O cannot be -1"),
+        ("SiO2,Na2O\n70,x\n", "line 2: Na2O: 'x' is not a number"),
+        ("SiO2,Na2O\n70,inf\n", "line 2"),
+        ("SiO2,Na2O,Li20\n70,29,1\n", "did you mean Li2O"),
+        ("SiO2,Na2O,Al2O2\n70,29,1\n", "did you mean Al2O3"),
+        ("SiO2 (mol%),Na2O (mol%)\n70,30\n", "wt%"),
+        ("SiO2 mol%,Na2O mol%,F\n70,30,0\n", "wt%"),
+        ("Glasses in mol%\nSiO2,Na2O\n70,30\n", "mol%"),
+        ("SiO2,Na2O\n", "no glasses"),
+    ],
+)
+def test_a_bad_table_is_refused_with_line_and_cause(saved, content, words):
+    with pytest.raises(InvalidInputError, match=words):
+        read_glass_table(saved(content))
+
+
+def test_measurements_that_are_not_plain_numbers(saved):
+    table = read_glass_table(saved("SiO2,pct,k3\n100,<0.01,1\n100,2,broke\n"))
+    assert (table.numbers("pct").tolist(), table.below_detection("pct")) == ([0.01, 2], (2,))
+    with pytest.raises(InvalidInputError, match="line 3: k3"):
+        table.numbers("k3")
+    with pytest.raises(InvalidInputError, match="pct, k3"):
+        table.numbers("viscosity")

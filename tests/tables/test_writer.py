@@ -1,0 +1,51 @@
+import csv
+import io
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from python_calamine import CalamineWorkbook
+
+from vitrify.tables.writer import stream_table
+
+HEADER = ["id", "loading"]
+IDS = ["007", "1E5", "=1+1", "@SUM(A1)", "{=1}", "<r>a&b</r>", "http://a.example", "Na₂O"]
+BATCHES = [[], [(name, np.float64(-0.25)) for name in IDS], [("null", float("nan")), ("b", None)]]
+TEXT = st.text() | st.lists(st.sampled_from(['"', "\\", "null", "],[", "\1", "\n", "a"])).map(
+    "".join
+)
+
+
+def written(format, batches=BATCHES):
+    return b"".join(stream_table(format, HEADER, iter(batches)))
+
+
+def test_csv_keeps_ids_and_disarms_formulas():
+    lines = written("csv").decode().splitlines()
+    assert lines[:4] == ["id,loading", "007,-0.25", "1E5,-0.25", '"\'=1+1",-0.25']
+    assert lines[-2:] == ["null,", "b,"]
+
+
+@pytest.mark.parametrize(("format", "delimiter"), [("csv", ","), ("tsv", "\t")])
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(rows=st.lists(st.tuples(TEXT, st.floats(allow_nan=False, allow_infinity=False))))
+def test_the_csv_module_reads_back_what_was_written(format, delimiter, rows):
+    file = io.StringIO(written(format, [rows]).decode(), newline="")
+    _, *read = csv.reader(file, delimiter=delimiter, strict=True)
+    for (text, number), cells in zip(rows, read, strict=True):
+        risky = text.lstrip().startswith(tuple("=+-@＝＋－＠")) or text.startswith(("\t", "\r"))
+        assert (cells[0], float(cells[1])) == ("'" * risky + text, number)
+
+
+def test_json_lines():
+    records = [json.loads(line) for line in written("jsonl").splitlines()]
+    assert records[:-2] == [{"id": name, "loading": -0.25} for name in IDS]
+    assert records[-2] == {"id": "null", "loading": None}
+
+
+def test_a_workbook_holds_ids_as_text():
+    workbook = CalamineWorkbook.from_filelike(io.BytesIO(written("xlsx")))
+    sheet = workbook.get_sheet_by_index(0, load_merged_cells=False)
+    assert sheet.to_python() == [HEADER, *([name, -0.25] for name in IDS), ["null", ""], ["b", ""]]
