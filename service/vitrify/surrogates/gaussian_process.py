@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
+from vitrify.surrogates.automatic.choice import LOCAL_KERNEL, fit_if_smooth_enough
 from vitrify.surrogates.base import Fit, Learner, Sample
 from vitrify.surrogates.evidence import KernelSearch, regression_evidence, tuning_rows
 from vitrify.surrogates.kernel_expression import Terms, parse_kernel
@@ -30,7 +31,7 @@ class KernelLearner(Learner):
         return kernel
 
     def terms(self) -> Terms:
-        return parse_kernel("matern + dot" if self.kernel == "auto" else self.kernel)
+        return parse_kernel(LOCAL_KERNEL if self.kernel == "auto" else self.kernel)
 
 
 class GaussianProcess(KernelLearner):
@@ -40,6 +41,9 @@ class GaussianProcess(KernelLearner):
     """The family of surrogates."""
 
     def fit(self, sample: Sample, seed: int) -> Fit:
+        is_open = self.kernel == "auto" and not self.inducing_points
+        if is_open and (fit := fit_if_smooth_enough(sample, seed)):
+            return fit
         mean, spread = value_scaling(sample.values)
         rows = tuning_rows(sample, seed)
         search = KernelSearch(self.terms(), rows.glasses, spread**2, self.length_scale_per_oxide)

@@ -1,0 +1,1 @@
+"""The default Gaussian process, whose kernel the data choose."""
