@@ -27,3 +27,8 @@ def value_scaling(values: Floats) -> tuple[float, float]:
     """The mean, and a positive standard deviation."""
     mean = float(values.mean())
     return mean, max(float(values.std()), _LEAST_SPREAD * (abs(mean) or 1))
+
+
+def mean_square(errors: Floats) -> float:
+    """The mean square, kept above zero so that it can serve as a variance."""
+    return max(float(np.mean(errors**2)), 1e-24)

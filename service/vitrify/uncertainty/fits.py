@@ -71,8 +71,3 @@ class Fits:
             if fits.whole.variance is not None:
                 variance[rows] = fits.whole.variance.predict(glasses)
         return HeldOut(mean, self.sample.values - mean, variance, leverage)
-
-
-def mean_square(errors: Floats) -> float:
-    """The mean square, kept above zero so that it can serve as a variance."""
-    return max(float(np.mean(errors**2)), 1e-24)

@@ -5,7 +5,8 @@ from typing import Literal
 import numpy as np
 
 from vitrify.surrogates.leverage import leverage_variance
-from vitrify.uncertainty.fits import Fits, mean_square
+from vitrify.surrogates.scaling import mean_square
+from vitrify.uncertainty.fits import Fits
 from vitrify.uncertainty.method import IntervalMethod
 from vitrify.uncertainty.predictor import ConformalMultiplier, Predictor
 
@@ -25,7 +26,7 @@ class ScaledConformal(IntervalMethod):
     def build(self, fits: Fits) -> Predictor:
         held_out, variance = fits.held_out, fits.whole.variance
         expected = held_out.variance
-        if variance is None:
+        if variance is None or np.isnan(expected).any():
 
             def noise(weight: int) -> float:
                 return mean_square(held_out.error / np.sqrt(1 + weight * held_out.leverage))

@@ -1,0 +1,47 @@
+"""The calibrated probability that a glass passes a test."""
+
+from typing import Literal
+
+import numpy as np
+
+from vitrify.surrogates.base import Learner
+from vitrify.surrogates.combinations import blend
+from vitrify.surrogates.logistic import laplace
+from vitrify.surrogates.quadratic import Quadratic
+from vitrify.uncertainty.fits import Fits
+from vitrify.uncertainty.method import IntervalMethod
+from vitrify.uncertainty.multipliers import NormalMultiplier
+from vitrify.uncertainty.predictor import Predictor
+
+_PRIOR_SD = 10.0  # of Platt's slope and intercept
+_LEAST_SLOPE = 1e-3
+
+
+class Probability(IntervalMethod):
+    """Log-odds a · f(g) + b, with a and b fitted to the cross-validated f (Platt scaling)."""
+
+    method: Literal["probability"] = "probability"
+    """The interval method."""
+    latent_interval: bool = True
+    """Put ± z posterior standard deviations around the log-odds, so that a limit on the
+    probability asks for more where data are few. Otherwise the interval has no width."""
+
+    def refusal(self, learner: Learner) -> str | None:
+        if learner.classifies:
+            return None
+        return "a regression gives no chance of passing; use `scaled_conformal`"
+
+    def build(self, fits: Fits) -> Predictor:
+        passed, odds = fits.sample.values > 0, fits.held_out.mean
+        # Platt's targets stop short of 0 and 1, so that separable outcomes give no certainty.
+        targets = np.where(passed, 1 - 1 / (passed.sum() + 2), 1 / ((~passed).sum() + 2))
+        features = _PRIOR_SD * np.column_stack([odds, np.ones(len(odds))])
+        slope, intercept = _PRIOR_SD * laplace(features, targets)[0]
+        if slope < _LEAST_SLOPE:  # the model knows nothing: fall back on the pass rate
+            slope, intercept = _LEAST_SLOPE, np.log(targets.sum() / (1 - targets).sum())
+        fit = fits.whole
+        mean = blend([fit.mean], slope, intercept)
+        if fit.variance is None or not self.latent_interval:
+            flat = Quadratic.flat(1, len(fits.sample.components))
+            return Predictor(mean, flat, NormalMultiplier(0.0))
+        return Predictor(mean, fit.variance, NormalMultiplier(float(slope)))
