@@ -6,6 +6,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from xlsxwriter import Workbook
 
 from vitrify.errors import InvalidInputError, TooLargeError
 from vitrify.tables.cells import Decimals
@@ -46,6 +47,8 @@ def test_the_tank_feeds():
         "id,unit,Na,SO4,K,\n007,MOL/L,5.392 mol/L,5×10^-2,n/a,\n",
         {"About": [["Na", "sodium"]], "Data": [["Report"], [], ["id", "Na", "SO4"],
                                               ["007", 5.392, "0,05"]]},
+        "id,Na,S O4,Temp_C,depth (m)\n,-,-,-,-\n007,5.392,0.05,25,3\nTotal,5.392,0.05,,\n```\n",
+        "id,Na,SO4,volume_l (L)\n007,5.392,0.05,12.5 L\n",
         json.dumps(FEED),
         json.dumps([FEED], indent=1),
         json.dumps({"feeds": [FEED]}),
@@ -117,6 +120,8 @@ def test_a_bad_row_fails_alone(saved, cells, words):
         ("id,Na,S04\na,5,\n", "did you mean SO4"),
         ("id,Na,CI\na,5,1\n", "did you mean Cl"),
         ("id,Na,Potasium\na,5,1\n", "did you mean K"),
+        ("id,Na,Potasium\n" + "a,5,ND\n" * 100 + "a,5,1\n", "did you mean K"),
+        ("id,Na (m)\na,5\n", "not a known unit"),
         ("id,Na,Total Cr\na,5,1\n", "did you mean Cr"),
         ("id,Na,Xq\na,5,1\n", "looks like an analyte"),
         ("id,Na,CO\na,5,1\n", "ambiguous"),
@@ -205,6 +210,29 @@ def test_a_workbook_that_unpacks_too_large(saved, monkeypatch):
         FeedTable.open(path, unit="mol/L")
 
 
+@pytest.mark.parametrize(
+    ("part", "old", "new"),
+    [
+        ("sheet1.xml", b"<v>0</v>", b"<v>99</v>"),
+        ("sheet1.xml", b"<v>5</v>", b"<f>2+3</f>"),
+        ("sheet1.xml", b"</sheetData>", b"<row"),
+        ("sheet1.xml", b'r="A2"', b'r = "xfd900000"'),
+        ("sheet1.xml", b'r="A2"', b'r="A99999999999999999999"'),
+        ("sheet1.xml", b'r="A2"', b'r="AAAAAAAAAAAAAAAAAAAA2"'),
+        ("sheet1.xml", b'r="A2"', b'r="XFD900000" x="/>"'),
+        ("sharedStrings.xml", b'uniqueCount="1"', b'uniqueCount="99999999999"'),
+    ],
+)
+def test_a_damaged_workbook_is_refused(saved, tmp_path, part, old, new):
+    path = tmp_path / "damaged.xlsx"
+    with ZipFile(saved({"Data": [["Na"], [5]]})) as sound, ZipFile(path, "w") as damaged:
+        for name in sound.namelist():
+            content = sound.read(name)
+            damaged.writestr(name, content.replace(old, new) if name.endswith(part) else content)
+    with pytest.raises(InvalidInputError):
+        FeedTable.open(path, unit="mol/L")
+
+
 def test_lines_and_ids_in_a_workbook(saved):
     rows = read(saved({"Data": {3: [None, "id", "Na"], 5: [None, 7, 5], 6: [None, "1E5", True]}}))
     assert [(row.line, row.id, bool(row.feed)) for row in rows] == [
@@ -228,3 +256,22 @@ def test_any_text_gives_rows_or_a_clear_error(saved, rows):
     except InvalidInputError:
         return
     assert all((row.feed is None) != (row.error is None) for row in result)
+
+
+def test_formatting_alone_changes_nothing(tmp_path):
+    with Workbook(tmp_path / "styled.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.write_row(0, 0, ["Na", "date", "spent"])
+        sheet.write(1, 0, 5)
+        sheet.write(1, 1, 1e18, workbook.add_format({"num_format": "yyyy-mm-dd"}))
+        sheet.write(1, 2, -1e18, workbook.add_format({"num_format": "[h]:mm"}))
+        sheet.write_blank(1_040_000, 16_000, None, workbook.add_format({"bold": True}))
+    (row,) = read(tmp_path / "styled.xlsx")
+    assert row.feed.composition == {"Na": 5}
+
+
+def test_the_example_in_the_manual(saved):
+    manual = (Path(__file__).parents[2] / "docs/files.md").read_text(encoding="utf-8")
+    (row,) = read(saved(manual.split("```csv")[1].split("```")[0]), unit=None)
+    assert (row.id, row.feed.volume_l, row.feed.below_detection) == ("007", 1000, ("Cl",))
+    assert row.feed.composition["Na"] == pytest.approx(124 / 22.99, rel=1e-4)

@@ -17,7 +17,7 @@ COMPONENT_NAMES = {name.lower(): name for name in (*ELEMENT_OF_FORM, OTHERS)} | 
 
 
 def find_component(text: str) -> str | None:
-    return COMPONENT_NAMES.get(plain(text).lower())
+    return COMPONENT_NAMES.get(plain(text).lower().replace(" ", ""))
 
 
 def component_name(text: str, field: str | None) -> str:

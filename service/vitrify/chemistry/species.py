@@ -75,11 +75,18 @@ def _readings(text: str) -> list[str]:
     return [body[:-1], body] if charged["sign"] == "+" else [body, body[:-1]]
 
 
+def _spaced_formula(key: str) -> str | None:
+    """`Ca O` is CaO, but `S I` is not silicon."""
+    name = ANALYTE_NAMES.get(key.replace(" ", ""))
+    return None if name in _ELEMENTS else name
+
+
 @lru_cache(maxsize=4096)
 def find_analyte(text: str) -> str | None:
     """The canonical name of an analyte, or None if `text` is unknown or ambiguous."""
     for reading in _readings(plain(text)):
-        if name := ANALYTE_NAMES.get(reading.lower()):
+        key = reading.lower()
+        if name := ANALYTE_NAMES.get(key) or _spaced_formula(key):
             ambiguous = name in _EXACT_ONLY and len(reading) == 2 and reading != name
             return None if ambiguous else name
     return None

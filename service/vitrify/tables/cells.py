@@ -3,8 +3,8 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, cast
 
 from vitrify.chemistry.spelling import plain
 from vitrify.errors import InvalidInputError
@@ -93,8 +93,12 @@ class DecimalsPoll:
         self._proofs: Counter[str] = Counter()
         self._first_doubt: tuple[int, str] | None = None
 
-    def add(self, line: int, cells: Iterable[Cell]) -> None:
-        text = "\n".join(["", *[cell for cell in cells if isinstance(cell, str)], ""])
+    def add(self, line: int, cells: Sequence[Cell]) -> None:
+        try:
+            text = "\n" + "\n".join(cast("Sequence[str]", cells)) + "\n"
+        except TypeError:  # a workbook's numbers, which have no mark
+            self.add(line, [cell for cell in cells if isinstance(cell, str)])
+            return
         for mark, proof in _PROOFS.items():
             if mark not in text:
                 continue
@@ -124,6 +128,12 @@ def as_text(cell: Cell) -> str:
 
 def quoted(cell: Cell) -> str:
     return repr(as_text(cell)[:64])
+
+
+def is_words(cell: Cell) -> bool:
+    """Whether a cell holds what could not stand in a column of measurements."""
+    text = as_text(cell)[:200].lower()
+    return not (text in _BLANKS or _NOT_DETECTED.fullmatch(text) or is_number(cell))
 
 
 def is_number(cell: Cell) -> bool:

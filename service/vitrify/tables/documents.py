@@ -49,9 +49,13 @@ def parse(text: str, hook: Callable[[list[tuple[str, object]]], object] = _objec
         raise InvalidInputError(f"the JSON is not valid: {error}") from None
 
 
+def _whole(value: object) -> object:
+    return parse(value) if isinstance(value, _Text) else value
+
+
 def _as_json(record: object) -> str:
-    if isinstance(record, dict) and isinstance(record.get("feed"), _Text):
-        record = record | {"feed": parse(record["feed"])}
+    if isinstance(record, dict) and "feed" in record:
+        record = record | {"feed": _whole(record["feed"])}
     try:
         return str(record) if isinstance(record, _Text) else json.dumps(record)
     except RecursionError:
@@ -64,7 +68,7 @@ def document_of(content: object) -> Document:
     if isinstance(content, dict):
         for key in ("feeds", "glasses", "feed"):
             if isinstance(content.get(key), list | dict | _Text):
-                options = {name: value for name, value in content.items() if name != key}
+                options = {name: _whole(value) for name, value in content.items() if name != key}
                 content = content[key]
                 break
     records = content if isinstance(content, list | tuple) else [content]

@@ -60,7 +60,7 @@ def feed_columns(grid: Grid, traces: Collection[str]) -> tuple[list[Column], lis
 
     analytes = {name for role, name in columns if role == "analyte"}
     used = {column.position for column in columns.values()}
-    numeric = grid.numeric_columns()
+    numeric, wordless = grid.numeric_columns(), grid.numeric_columns(or_empty=True)
     ignored = []
     for position, heading in enumerate(grid.header):
         if position not in used:
@@ -69,7 +69,7 @@ def feed_columns(grid: Grid, traces: Collection[str]) -> tuple[list[Column], lis
                     "it holds numbers but has no heading", f"column {position + 1}"
                 )
             if heading:
-                _refuse_slip(heading, position in numeric, analytes)
+                _refuse_slip(heading, position in wordless, analytes)
                 ignored.append(heading)
     if not analytes:
         raise InvalidInputError("no column names an analyte, such as Na or Na2O", "file")
@@ -80,18 +80,19 @@ def _column(
     position: int, name: str, unit: str | None, traces: Collection[str], field: str
 ) -> Column | None:
     key = key_of(name)
-    whole_key = key_of(f"{name} {unit or ''}")
+    unit_key = key_of(unit or "")
+    whole_key = key if key.endswith(f"_{unit_key}") else key_of(f"{key} {unit_key}")
     percent = 0.01 if "%" in f"{name}{unit}" else 1.0
     nuclide = find_nuclide(name)
     for trace in traces:
         if (nuclide and nuclide == find_nuclide(trace)) or (
             key == f"traces_{key_of(trace)}" or (key == key_of(trace) and not find_analyte(name))
         ):
-            return Column(position, "trace", trace)
+            return Column(position, "trace", trace, unit)
     if key in ("unit", "units"):
         return Column(position, "unit", "unit")
-    if whole_key in ("rsd", "volume_rsd"):
-        return Column(position, "rsd", whole_key, scale=percent)
+    if key in ("rsd", "volume_rsd"):
+        return Column(position, "rsd", key, scale=percent)
     stated = f"{name} {unit}" if unit and key_of(unit) == "rsd" else name
     if match := _ANALYTE_RSD.fullmatch(stated):
         analyte = analyte_name(match[1] or match[2], field)
@@ -101,7 +102,7 @@ def _column(
         scales = _LITRES if size == "volume_l" else _KILOGRAMS
         if match[2] not in scales:
             raise InvalidInputError(f"name the size with its unit, as {size}", field)
-        return Column(position, "size", size, scale=scales[match[2]])
+        return Column(position, "size", size, match[2], scales[match[2]])
     if found := find_analyte(name):
         if unit and not find_unit(unit):
             raise InvalidInputError(unknown_unit(unit), field)

@@ -204,6 +204,8 @@ class RowReader:
         rsd: dict[str, float] = {}
         traces: dict[str, float] = {}
         for column, cell in others:
+            if column.unit and isinstance(cell, str):
+                cell = cell.lower().strip().removesuffix(column.unit.lower())
             if column.role == "trace":
                 into, value = traces, self._number(cell, f"traces.{column.name}", None, below)
             elif column.role == "size":

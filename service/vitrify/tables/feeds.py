@@ -144,7 +144,7 @@ def _from_grid(
     for line, cells in islice(grid.rows(), MOST_ROWS + 1):
         count += 1
         if len(cells) >= needed:
-            poll.add(line, map(cells.__getitem__, numeric))
+            poll.add(line, [cells[position] for position in numeric])
 
     def rows() -> Iterator[object]:
         padding: list[Cell] = [""] * needed

@@ -25,7 +25,7 @@ MOST_GLASSES = 200_000
 _VERDICTS = dict.fromkeys(("pass", "passed", "yes", "y", "true"), 1.0) | dict.fromkeys(
     ("fail", "failed", "no", "n", "false"), 0.0
 )
-_SUMMARIES = {"total", "totals", "sum", "mean", "average", "median", "min", "max"}
+_SUMMARIES = {"mean", "average", "median", "min", "max"}
 _MOLAR = re.compile(r"\bmol(?:e|ar)?[ .]*(?:%|percent|fraction)", re.IGNORECASE)
 
 
@@ -175,7 +175,7 @@ def _fractions(
 
 
 def _is_remark(cells: list[Cell], oxide_positions: list[int]) -> bool:
-    """A footnote, or a row of totals."""
+    """A footnote, or a row of statistics."""
     first = as_text(cells[0])
     if first.lower().rstrip(":") in _SUMMARIES:
         return True

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from vitrify.errors import InvalidInputError, TooLargeError
-from vitrify.tables.cells import Cell, Row, as_text, is_number
+from vitrify.tables.cells import Cell, Row, as_text, is_number, is_words
 from vitrify.tables.delimited import DELIMITERS, delimited_rows, not_utf8, refuse_overlong
 from vitrify.tables.headings import find_unit, split_heading
 from vitrify.tables.limits import MOST_BYTES, MOST_COLUMNS, SAMPLE_ROWS, too_many_bytes
@@ -18,6 +18,7 @@ from vitrify.tables.workbook import visible_sheets
 Recogniser = Callable[[str], str | None]
 """Gives the canonical name of a heading that belongs in the table, such as an analyte."""
 
+_TOTALS = {"total", "totals", "grand total", "subtotal", "sum"}
 _UNIT_IN_TITLE = re.compile(r"(?:\bunits?\s*[:= ]|\bin )\s*([^\s,;)]{3,}(?: fraction)?)", re.I)
 
 
@@ -25,7 +26,7 @@ _UNIT_IN_TITLE = re.compile(r"(?:\bunits?\s*[:= ]|\bin )\s*([^\s,;)]{3,}(?: frac
 class Grid:
     header: list[str]
     rows: Callable[[], Iterator[Row]]
-    """Starts reading the rows under the header. Empty rows and comments are left out."""
+    """Starts reading the rows under the header. Empty rows, comments and totals are left out."""
     delimiter: str = ""
     title: str = ""
     """What stands above the header."""
@@ -36,14 +37,13 @@ class Grid:
         units.pop(None, None)
         return units.popitem()[1] if len(units) == 1 else None
 
-    def numeric_columns(self) -> set[int]:
-        """The columns in which most of the first filled cells are numbers."""
+    def numeric_columns(self, *, or_empty: bool = False) -> set[int]:
+        """The columns whose first rows hold numbers rather than words."""
         balance = [0] * len(self.header)
         for _, cells in islice(self.rows(), SAMPLE_ROWS):
             for column, cell in enumerate(cells[: len(balance)]):
-                if as_text(cell):
-                    balance[column] += 2 if is_number(cell) else -1
-        return {column for column, lead in enumerate(balance) if lead > 0}
+                balance[column] += 2 if is_number(cell) else -is_words(cell)
+        return {column for column, lead in enumerate(balance) if lead >= (0 if or_empty else 1)}
 
     def shape_fault(self, cells: list[Cell], needed: int) -> str | None:
         """Why a row's cells may have slipped out of their columns. It must have `needed` cells."""
@@ -66,7 +66,7 @@ def kind_of(path: Path, name: str | None) -> Literal["workbook", "json", "delimi
             "the workbook is in the old xls format or has a password; save it as xlsx", "file"
         )
     if b"\0" in start:
-        raise not_utf8()
+        raise InvalidInputError(f"it holds NUL characters: {not_utf8().cause}", "file")
     named_json = (name or path.name).lower().endswith((".json", ".jsonl", ".ndjson"))
     if named_json or re.match(rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*["}]|\[\s*[{\]])', start):
         return "json"
@@ -135,6 +135,18 @@ def _find_header(sample: list[Row], recognise: Recogniser) -> tuple[int, int]:
     return (max(counts), counts.index(max(counts))) if counts else (0, 0)
 
 
+def _is_furniture(cells: list[Cell]) -> bool:
+    """A comment, a ruled line, or a row of totals."""
+    first = cells[0]
+    if not isinstance(first, str):
+        return False
+    if first[:1].isalnum():
+        return first.lower().rstrip(": ") in _TOTALS
+    if first.startswith("#"):
+        return not any(map(is_number, cells[1:]))
+    return not any(re.search(r"[^\W_]", str(cell)) for cell in cells)
+
+
 def _is_row_of_units(cells: list[Cell]) -> bool:
     return any(find_unit(as_text(cell)) for cell in cells[1:]) and not any(map(is_number, cells))
 
@@ -159,9 +171,7 @@ def _table_in(
 
     def body() -> Iterator[Row]:
         for row in islice(rows(), index + len(heads), None):
-            cells = row[1]
-            is_comment = str(cells[0])[:1] == "#" and not any(map(is_number, cells[1:]))
-            if not is_comment and cells not in heads:
+            if row[1] not in heads and not _is_furniture(row[1]):
                 yield row
 
     title = " ".join(as_text(cell) for _, cells in sample[:index] for cell in cells)

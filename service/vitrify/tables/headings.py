@@ -26,11 +26,14 @@ _BRACKETED = re.compile(r"(.+?)[\s,_]*(?:\(((?:[^()]|\([^()]*\))*)\)|\[([^\[\]]*
 # Headings of numbers that are common in laboratory tables, and are not analytes.
 _NOT_ANALYTES = re.compile(
     r"ph|eh|orp|t|no|nr|num|id|idx|key|ref|row|seq|rep|run|lot|bin|day|wk|yr|fy|age|qc|qa|df|sg|spg"
-    r"|rho|tds|tss|uds|loi|sum|total|.*(density|solids|gravity|loading|moisture|recovery).*"
+    r"|lab|rho|tds|tss|uds|loi|sum|total|t_[ckf]|(temp|time|date|depth|level|height|age_).*"
+    r"|.*(density|solids|gravity|loading|moisture|recovery).*"
 )
 
 
 def find_unit(text: str) -> ScaledUnit | None:
+    if text.strip() == "m":
+        return None  # molal, or metres
     key = re.sub(r"percent|pct", "%", plain(text).lower()).replace("μ", "u")
     return _UNITS.get(re.sub(r"^in |per|it(re|er)s?|[\s_./·^()\[\]]|-(?!1)", "", key))
 

@@ -14,7 +14,7 @@ _MOST_PARTS = 2000
 _BLOCK = 2**20
 _STRINGS = "xl/sharedstrings.xml"
 
-_FILLED_CELL = re.compile(rb"""r\s*=\s*["']([A-Za-z]{1,9})(\d{1,12})["'][^<>]*(?<!/)>""")
+_FILLED_CELL = re.compile(rb"""r\s*=\s*["']([A-Za-z]{1,40})(\d{1,40})["'](?!(?: \w+="\w*")* ?/>)""")
 _UNPLACED_CELL = re.compile(rb"[<:]c(?=[\s/>])(?![^<>]*\sr\s*=)")
 _ROW_NUMBER = re.compile(rb"""row\s[^<>]*?\br\s*=\s*["'](\d{1,12})""")
 _STRING_USE = re.compile(rb"""t=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d{1,12})""")
