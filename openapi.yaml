@@ -1396,6 +1396,12 @@ components:
           type: string
           title: Engine
           description: The engine that found it.
+        solver:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Solver
+          description: '`IPOPT` or `APOPT`, if Gekko found it.'
         additions:
           items:
             $ref: '#/components/schemas/Addition'
@@ -1446,6 +1452,7 @@ components:
       - taken_as_zero
       - below_detection
       - engine
+      - solver
       - additions
       - binding
       - cut_short

@@ -29,7 +29,7 @@ def check(
     charge: Charge,
     demands: Demands,
     found: Solution,
-    solve_again: Callable[[Problem, Floats], Solution],
+    solve_again: Callable[[Problem, Solution], Solution],
 ) -> Checked:
     """Where a limit is missed, as with coarse dosing and curved models, aim inside it and retry."""
     for attempts_left in reversed(range(MOST_ATTEMPTS)):
@@ -46,5 +46,5 @@ def check(
             margins < 0, 1.5 * margins - problem.site.cushions, 0
         )
         problem = replace(problem, slack=slack)
-        found.put(missed, solve_again(problem.take(missed), found.x[missed]))
+        found.put(missed, solve_again(problem.take(missed), found.take(missed)))
     return Checked(problem, found, doses_kg, assessment, passes)

@@ -11,6 +11,7 @@ from vitrify.chemistry.analysis import Analysis
 from vitrify.chemistry.feed import Feed
 from vitrify.engines.checked import Checked, check
 from vitrify.engines.gekko import engine as gekko
+from vitrify.engines.gekko.probe import probe_solver
 from vitrify.engines.sqp import engine as sqp
 from vitrify.errors import InvalidInputError
 from vitrify.formulation.charge import Vessel
@@ -62,13 +63,13 @@ def _solve(
         return outcomes
 
     by_gekko = partial(gekko.solve, deadline=deadline, whole=engine == "gekko-full")
-    found = by_gekko(direct.problem, direct.solution.x)
+    found = by_gekko(direct.problem, direct.solution)
     checked = check(direct.problem, charge, demands, found, by_gekko)
     gaps = checked.assessment.waste_loading - direct.assessment.waste_loading
     for row, own in enumerate(_outcomes(checked, engine, feeds, analyses, demands)):
         both = checked.passes[row] and direct.passes[row]
         if own.status == "optimal" and not (both and gaps[row] < -AGREEMENT):
-            outcomes[row] = own
+            outcomes[row], own.solver = own, probe_solver()
         outcomes[row].engine_gap = float(gaps[row]) if both else None
         outcomes[row].cut_short = own.status == "failed" and time.monotonic() >= deadline
     return outcomes

@@ -65,6 +65,8 @@ class Outcome(Record):
     """With no feasible recipe: the most that can be reached, if any can."""
     cut_short: bool = False
     """The time limit ended the search, so that a replay may differ."""
+    solver: str | None = None
+    """Which of Gekko's solvers found the recipe."""
 
     def to_bytes(self) -> bytes:
         return msgspec.msgpack.encode(self)

@@ -106,8 +106,12 @@ class Problem(ByFeed):
         loading: Floats = np.vecdot(self.shares(x), self.waste_share)
         return loading
 
-    def toward(self, glasses: Floats) -> Floats:
-        """For each feed and each of `glasses`, the x that comes nearest to making it."""
+    def scattered_starts(self, count: int, seed: int = 0) -> Floats:
+        """(feeds, count, chemicals): aimed at the centre of the data, then all over their range."""
+        site = self.site
+        scatter = np.random.default_rng(seed).beta(0.7, 0.7, (count, site.columns.size))
+        glasses = site.lowest + scatter * (site.highest - site.lowest)
+        glasses[0] = site.centre
         scale = self.site.tie_break_scale**2
         pull = TIE_BREAK_WEIGHT * self.glass_slope @ ((glasses - self.site.centre) * scale).T
         x = np.linalg.solve(self.tie_break_hessian, pull - self.tie_break_slope[:, :, None])

@@ -106,6 +106,8 @@ class Recipe(Glass):
 
     engine: str
     """The engine that found it."""
+    solver: str | None
+    """`IPOPT` or `APOPT`, if Gekko found it."""
     additions: list[Addition]
     """Chemicals that are not needed are left out."""
     binding: tuple[str, ...]
@@ -203,6 +205,7 @@ def describe_recipe(site: Site, outcome: Outcome) -> Recipe:
     ]
     own = {
         "engine": outcome.engine,
+        "solver": outcome.solver,
         "additions": additions,
         "binding": outcome.limits,
         "cut_short": outcome.cut_short,

@@ -1,17 +1,26 @@
-"""Whether Gekko's solver runs on this machine."""
+"""Which of Gekko's solvers runs on this machine."""
+
+from functools import cache
+from typing import cast, get_args
 
 import numpy as np
 
-from vitrify.engines.gekko.solver import Programme, SolverError, minimise
+from vitrify.engines.gekko.solver import Programme, Solver, SolverError, minimise
 from vitrify.errors import UnavailableError
 
 
-def probe_solver() -> None:
-    """Solve a problem with a known answer, or raise `UnavailableError`."""
+@cache
+def probe_solver() -> Solver:
+    """The first that solves a problem with a known answer, or `UnavailableError`."""
     start, lower, upper = np.array([[0.0], [-9.0], [9.0]])
-    try:
-        answer = minimise(Programme(start, lower, upper, ["i0=(x0-3)^2"], ["x0<=2"], "i0"), 10)
-    except SolverError as error:
-        raise UnavailableError(str(error)) from error
-    if abs(answer[0] - 2) > 1e-5:
-        raise UnavailableError(f"Gekko's solver answered {answer[0]} where 2 is right")
+    known = Programme(start, lower, upper, ["i0=(x0-3)^2"], ["x0<=2"], "i0")
+    for solver in get_args(Solver):
+        try:
+            answer = minimise(known, solver, time_limit_s=10)[0]
+        except SolverError as error:
+            fault = str(error)
+            continue
+        if abs(answer - 2) < 1e-5:
+            return cast(Solver, solver)
+        fault = f"Gekko's solver answered {answer} where 2 is right"
+    raise UnavailableError(fault)

@@ -4,12 +4,25 @@ import contextlib
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from vitrify.arrays import Floats
 
-APOPT = 1  # the one solver that Gekko ships for every platform
+Solver = Literal["IPOPT", "APOPT"]
+"""In order of preference. IPOPT starts sooner, but Gekko does not ship it for macOS or ARM."""
+
+# Begin at the point given, instead of first moving well inside the bounds.
+_IPOPT_OPTIONS = (
+    "mu_strategy monotone",
+    "mu_init 1e-6",
+    "bound_push 1e-7",
+    "bound_frac 1e-7",
+    "bound_mult_init_method mu-based",
+    "tol 1e-7",
+    "print_level 0",
+)
 
 
 class SolverError(Exception):
@@ -32,7 +45,7 @@ def variable_names(count: int) -> list[str]:
     return [f"x{index}" for index in range(count)]
 
 
-def minimise(programme: Programme, time_limit_s: float) -> Floats:
+def minimise(programme: Programme, solver: Solver, time_limit_s: float) -> Floats:
     """The solver's answer. Its word proves nothing: the caller must check the point."""
     from gekko import GEKKO
 
@@ -66,7 +79,8 @@ def minimise(programme: Programme, time_limit_s: float) -> Floats:
         ]
         model.Raw("\n".join(lines))
         options = model.options
-        options.SOLVER, options.WSL_EXE, options.MAX_TIME = APOPT, 0, time_limit_s
+        options.SOLVER, options.WSL_EXE, options.MAX_TIME = solver, 0, time_limit_s
+        model.solver_options = list(_IPOPT_OPTIONS) if solver == "IPOPT" else []
         options.WEB = 0
         options.RTOL = options.OTOL = 1e-8
         options.MAX_ITER = 200

@@ -73,6 +73,7 @@ def descend(problem: Problem, starts: Floats, guessed_prices: Floats | None = No
         if ended.any():
             running = np.flatnonzero(~ended)
             problem, now = problem.take(running), now.take(running)
+    found.x[found.x < 1e-10] = 0
     return found.take(np.arange(feeds) * width + race.scores.argmax(axis=1))
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from vitrify.engines.solution import Solution
 from vitrify.engines.sqp.descent import descend
-from vitrify.engines.sqp.starts import atlas_of, scattered_glasses
+from vitrify.engines.sqp.starts import atlas_of
 from vitrify.formulation.problem import Problem
 
 WIDE_STARTS = 16
@@ -20,7 +20,7 @@ def solve(problem: Problem) -> Solution:
         best, doubtful = Solution.failed(problem), np.arange(len(problem))
     if doubtful.size:
         problem = problem.take(doubtful)
-        wide = descend(problem, problem.toward(scattered_glasses(problem.site, WIDE_STARTS)))
+        wide = descend(problem, problem.scattered_starts(WIDE_STARTS))
         better = wide.score(problem) > best.take(doubtful).score(problem) + 1e-9
         best.put(doubtful[better], wide.take(better))
     return best

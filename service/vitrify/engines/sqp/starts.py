@@ -22,14 +22,6 @@ PROBES, PROBES_FOR_SLOW_MODELS = 40, 8
 WORTH_KEEPING = 0.003  # how far below a probe's best loading a local optimum may lie
 
 
-def scattered_glasses(site: Site, count: int) -> Floats:
-    """The centre of the training data, then fixed glasses all over their range."""
-    scatter = np.random.default_rng(0).beta(0.7, 0.7, (count, site.columns.size))
-    glasses = site.lowest + scatter * (site.highest - site.lowest)
-    glasses[0] = site.centre
-    return glasses
-
-
 @dataclass(frozen=True, eq=False)
 class Atlas:
     """Local optima of solved feeds."""
@@ -62,7 +54,7 @@ def atlas_of(site: Site) -> Atlas | None:
 def _survey(site: Site) -> Atlas | None:
     probes = _probes(site, PROBES if site.stack.is_quadratic else PROBES_FOR_SLOW_MODELS)
     count = len(probes)
-    starts = probes.toward(scattered_glasses(site, count * STARTS_PER_PROBE))
+    starts = probes.scattered_starts(count * STARTS_PER_PROBE)
     own_starts = starts.reshape(count, count, STARTS_PER_PROBE, -1)[range(count), range(count)]
     searches = probes.take(np.repeat(np.arange(count), STARTS_PER_PROBE))
     found = descend(searches, own_starts.reshape(len(searches), 1, -1))
