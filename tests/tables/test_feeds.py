@@ -49,6 +49,7 @@ def test_the_tank_feeds():
                                               ["007", 5.392, "0,05"]]},
         "id,Na,S O4,Temp_C,depth (m)\n,-,-,-,-\n007,5.392,0.05,25,3\nTotal,5.392,0.05,,\n```\n",
         "id,Na,SO4,volume_l (L)\n007,5.392,0.05,12.5 L\n",
+        "id,Na,SO4,volume\n,-,-,L\n007,5.392,0.05,12.5\n",
         json.dumps(FEED),
         json.dumps([FEED], indent=1),
         json.dumps({"feeds": [FEED]}),
@@ -263,11 +264,20 @@ def test_formatting_alone_changes_nothing(tmp_path):
         sheet = workbook.add_worksheet()
         sheet.write_row(0, 0, ["Na", "date", "spent"])
         sheet.write(1, 0, 5)
-        sheet.write(1, 1, 1e18, workbook.add_format({"num_format": "yyyy-mm-dd"}))
-        sheet.write(1, 2, -1e18, workbook.add_format({"num_format": "[h]:mm"}))
+        sheet.write(1, 1, 45000, workbook.add_format({"num_format": "yyyy-mm-dd"}))
+        sheet.write(1, 2, 1.5, workbook.add_format({"num_format": "[h]:mm"}))
         sheet.write_blank(1_040_000, 16_000, None, workbook.add_format({"bold": True}))
     (row,) = read(tmp_path / "styled.xlsx")
     assert row.feed.composition == {"Na": 5}
+
+
+def test_an_impossible_date_is_refused(tmp_path):
+    with Workbook(tmp_path / "dated.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.write_column(0, 0, ["Na", 5])
+        sheet.write(1, 1, -1e18, workbook.add_format({"num_format": "[h]:mm"}))
+    with pytest.raises(InvalidInputError, match="impossible date"):
+        read(tmp_path / "dated.xlsx")
 
 
 def test_the_example_in_the_manual(saved):

@@ -148,7 +148,11 @@ def _is_furniture(cells: list[Cell]) -> bool:
 
 
 def _is_row_of_units(cells: list[Cell]) -> bool:
-    return any(find_unit(as_text(cell)) for cell in cells[1:]) and not any(map(is_number, cells))
+    if any(is_number(cell) or as_text(cell)[:1].isdigit() for cell in cells):
+        return False
+    if any(find_unit(as_text(cell)) for cell in cells[1:]):
+        return True
+    return not as_text(cells[0]).strip("-") and any(map(is_words, cells))
 
 
 def _table_in(

@@ -1,6 +1,7 @@
 """The sheets of an xlsx workbook."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -21,18 +22,32 @@ from vitrify.tables.workbook_size import check_size
 def visible_sheets(path: Path) -> Iterator[tuple[str, Callable[[], Iterator[Row]]]]:
     """Each sheet's name, and a function that starts reading its rows."""
     check_size(path)
+    with (
+        _faults_explained(),
+        path.open("rb") as file,
+        CalamineWorkbook.from_filelike(file) as workbook,
+    ):
+        for about in workbook.sheets_metadata:
+            if (about.typ, about.visible) == (
+                SheetTypeEnum.WorkSheet,
+                SheetVisibleEnum.Visible,
+            ):
+                sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=False)
+                if sheet.start is not None:
+                    yield about.name, partial(_rows, sheet)
+
+
+@contextmanager
+def _faults_explained() -> Iterator[None]:
     try:
-        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
-            for about in workbook.sheets_metadata:
-                if (about.typ, about.visible) == (
-                    SheetTypeEnum.WorkSheet,
-                    SheetVisibleEnum.Visible,
-                ):
-                    sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=False)
-                    if sheet.start is not None:
-                        yield about.name, partial(_rows, sheet)
-    except CalamineError as error:
-        raise InvalidInputError(f"the workbook is damaged ({str(error)[:200]})", "file") from None
+        yield
+    except BaseException as error:
+        # A date far out of range panics the library. That is no Exception, and cannot be imported.
+        if not isinstance(error, CalamineError) and type(error).__name__ != "PanicException":
+            raise
+        raise InvalidInputError(
+            f"the workbook is damaged or holds an impossible date ({str(error)[:200]})", "file"
+        ) from None
 
 
 def _cell(value: object) -> Cell:
@@ -43,7 +58,8 @@ def _cell(value: object) -> Cell:
 
 def _rows(sheet: CalamineSheet) -> Iterator[Row]:
     rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
-    for line, values in enumerate(rows, 1):
-        cells = [value if type(value) is float else _cell(value) for value in values]
-        if any(not isinstance(cell, str) or cell.strip() for cell in cells):
-            yield line, cells
+    with _faults_explained():
+        for line, values in enumerate(rows, 1):
+            cells = [value if type(value) is float else _cell(value) for value in values]
+            if any(not isinstance(cell, str) or cell.strip() for cell in cells):
+                yield line, cells
