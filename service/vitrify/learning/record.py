@@ -4,8 +4,9 @@ import platform
 from importlib.metadata import version
 
 import numpy as np
-from pydantic import JsonValue
+from pydantic import JsonValue, ValidationError
 
+from vitrify.errors import InvalidInputError
 from vitrify.spec import Spec
 from vitrify.uncertainty.calibration import (
     LEVELS,
@@ -14,7 +15,7 @@ from vitrify.uncertainty.calibration import (
     Judged,
     RegressionReport,
 )
-from vitrify.uncertainty.property_model import Origin
+from vitrify.uncertainty.property_model import Origin, PropertyModel
 
 MOST_PARITY_POINTS = 500
 _LIBRARIES = ("vitrify", "numpy", "scipy", "scikit-learn")
@@ -71,6 +72,19 @@ class ModelRecord(Spec):
     """Whether that ratio is above one."""
     parity: ParityPoints | None = None
     """Held-out points, for a parity plot."""
+
+
+def record_of(model: PropertyModel) -> ModelRecord:
+    """The model's record. Raises `InvalidInputError` if it is damaged, as an upload's may be."""
+    try:
+        record = ModelRecord.model_validate(model.record)
+    except ValidationError as error:
+        first = error.errors()[0]
+        field = ".".join(map(str, ("record", *first["loc"])))
+        raise InvalidInputError(f"the model is damaged: {first['msg']}", field) from error
+    if record.origin != model.origin:
+        raise InvalidInputError("the model is damaged: it states two origins", "record.origin")
+    return record
 
 
 def library_versions() -> dict[str, str]:

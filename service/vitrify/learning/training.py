@@ -120,4 +120,5 @@ def recorded_model(
         sample.components, lowest, highest, centre, unit, scale, origin, predictor, record
     )
     check(model)
-    return model
+    # Reopened, its arrays lie in memory as they will when served, and so round alike.
+    return PropertyModel.from_bytes(model.to_bytes())

@@ -79,11 +79,3 @@ class Learner(Spec, ABC):
     @abstractmethod
     def fit(self, sample: Sample, seed: int) -> Fit:
         """Fit to every row of `sample`."""
-
-    def refit(self, sample: Sample, seed: int, like: Fit) -> Fit:
-        """Fit to `sample`, a part of the rows that gave `like`, sooner than `fit` if possible.
-
-        The rows left out will judge the result. So `like` may at most be the starting point of a
-        search for hyperparameters, which runs on `sample` alone.
-        """
-        return self.fit(sample, seed)

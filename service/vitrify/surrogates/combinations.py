@@ -94,7 +94,7 @@ class Projected(Blockwise, kind="projected"):
     shift: Floats
 
     def numbers_per_glass(self, order: int) -> int:
-        return len(self.shift) ** max(order, 1)
+        return len(self.shift) * (len(self.shift) if order > 1 else 1)
 
     def derivatives(self, glasses: Floats, order: int) -> list[Floats]:
         parts = list(_derivatives(self.inner, glasses @ self.matrix + self.shift, order))

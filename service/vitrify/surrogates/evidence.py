@@ -13,7 +13,7 @@ from vitrify.surrogates.inner_kernels import Dot, InnerLeaf
 from vitrify.surrogates.kernel_expression import Terms
 from vitrify.surrogates.kernels import Constant, Kernel, Leaf, Product, Sum
 from vitrify.surrogates.radial_kernels import Matern, Periodic, RationalQuadratic, Rbf
-from vitrify.surrogates.scaling import input_scaling
+from vitrify.surrogates.scaling import input_scaling, varying_count
 
 Evidence = Callable[[Floats], tuple[float, Floats]]
 """From a covariance matrix to minus the log likelihood and its symmetric gradient."""
@@ -21,7 +21,7 @@ Evidence = Callable[[Floats], tuple[float, Floats]]
 MOST_TUNING_ROWS = 800
 _SMOOTHNESS = {"matern": 2.5, "matern32": 1.5, "matern52": 2.5, "matern72": 3.5}
 _SHAPED = ("dot", "rational_quadratic", "periodic")
-_SHARED_SD, _COMPONENT_SD = 3.0, 1.5  # of the priors, in natural logs
+_SHARED_SD, _COMPONENT_SD = 3.0, 0.75  # of the priors, in natural logs
 _REACH = 9.0  # how far a logarithm may go from its prior mean
 _NOISE_SHARE = 0.02  # of the values' variance, before the data speak
 _INVALID = 1e6
@@ -49,7 +49,7 @@ class KernelSearch:
     def __init__(self, terms: Terms, glasses: Floats, variance: float, per_component: bool) -> None:
         self._glasses, self._variance = glasses, variance
         self._centre, factor = input_scaling(glasses)
-        self._weights = factor**2 / max(np.count_nonzero(factor), 1)
+        self._weights = factor**2 / varying_count(factor)
         self._per_component = per_component
         spreads = [_SHARED_SD] * (1 + len(terms))  # the noise, then each term's amplitude
         self._terms: list[list[_Factor]] = []

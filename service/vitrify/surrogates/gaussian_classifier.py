@@ -16,7 +16,7 @@ _PRIOR_VARIANCE = 10.0  # of the log-odds, before the data speak
 
 
 class GaussianClassifier(KernelLearner):
-    """Log-odds of passing that are a Gaussian process. Its `auto` kernel is `matern + dot`."""
+    """Log-odds of passing that are a Gaussian process. Its `auto` kernel is a Matern plus `dot`."""
 
     family: Literal["gp_classifier"] = "gp_classifier"
     """The family of surrogates."""
@@ -26,7 +26,9 @@ class GaussianClassifier(KernelLearner):
         rows = tuning_rows(sample, seed)
         per_oxide = self.length_scale_per_oxide
         search = KernelSearch(self.terms(), rows.glasses, _PRIOR_VARIANCE, per_oxide)
-        kernel, _ = search.best(classification_evidence(1.0 * (rows.values > 0)), noisy=False)
+        kernel, _ = search.best(
+            classification_evidence((rows.values > 0).astype(float)), noisy=False
+        )
         return latent_posterior(kernel, sample, self.inducing_points)
 
 

@@ -32,7 +32,7 @@ class Logistic(Learner):
         matrix = np.vstack([np.diag(self.prior_sd * factor), np.zeros(size)])
         shift = np.append(-self.prior_sd * factor * centre, _INTERCEPT_SD)
         weights, precision = laplace(sample.glasses @ matrix.T + shift, outcomes(sample))
-        whitener = invert_lower(np.linalg.cholesky(precision))
+        whitener = invert_lower(np.linalg.cholesky(precision).astype(float))
         return Fit(
             Quadratic(float(weights @ shift), weights @ matrix, np.zeros((size, size))),
             Quadratic.of_squares(LEAST_LATENT_VARIANCE, whitener @ matrix, whitener @ shift),

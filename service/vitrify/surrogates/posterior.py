@@ -32,7 +32,7 @@ def posterior(
     Above `MOST_EXACT_ROWS` rows, or with fewer `inducing_points` than rows, the posterior is the
     sparse one of Titsias (2009). The fit's variance keeps `kernel` and `noise`.
     """
-    from scipy.linalg import cho_solve
+    from scipy.linalg import cho_solve, cholesky
 
     mean = float(sample.values.mean()) if prior_mean is None else prior_mean
     glasses, residuals = sample.glasses, sample.values - mean
@@ -40,11 +40,11 @@ def posterior(
         inducing = Inducing.choose(kernel, glasses, inducing_points or DEFAULT_INDUCING_POINTS)
         features = inducing.features(glasses)
         precision = features.T @ features / noise + np.eye(features.shape[1])
-        weights = np.linalg.solve(precision, residuals @ features / noise)
+        weights = cho_solve((cholesky(precision), False), residuals @ features / noise)
         return inducing.fit(weights, precision, mean, noise)
     covariance = Basis(kernel, glasses).at(glasses).value + noise * np.eye(len(glasses))
     try:
-        factor = np.linalg.cholesky(covariance)
+        factor = cholesky(covariance, lower=True)
     except np.linalg.LinAlgError as error:
         raise InvalidInputError(
             "this kernel is not a valid covariance on these glasses; choose another",
@@ -104,7 +104,7 @@ class Inducing:
         values, vectors = np.linalg.eigh(precision)
         explained = np.sqrt(np.maximum(1 - 1 / values, 0))[:, None] * (vectors.T @ self.whitener)
         # A rotation leaves the sum of squares as it is, and makes the matrix lower triangular.
-        lower = np.linalg.qr(explained[:, ::-1], mode="r")[::-1, ::-1]
+        lower = np.flip(np.asarray(np.linalg.qr(explained[:, ::-1], mode="r"), float))
         return Fit(
             kernel_sum(self.kernel, self.points, weights @ self.whitener, mean),
             GaussianVariance.of(self.kernel, self.points, lower, noise),

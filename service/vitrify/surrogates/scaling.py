@@ -23,6 +23,11 @@ def input_scaling(glasses: Floats) -> tuple[Floats, Floats]:
     return glasses.mean(0), factor
 
 
+def varying_count(factor: Floats) -> int:
+    """How many components `input_scaling` found to vary, and at least one."""
+    return max(int(np.count_nonzero(factor)), 1)
+
+
 def value_scaling(values: Floats) -> tuple[float, float]:
     """The mean, and a positive standard deviation."""
     mean = float(values.mean())

@@ -13,6 +13,14 @@ from vitrify.errors import InvalidInputError
 
 FORMAT_VERSION = 1
 _PACKAGES_OF_PARTS = ("vitrify.surrogates", "vitrify.uncertainty")
+SIGNS_OF_DAMAGE = (
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    TypeError,
+    ValueError,
+    RecursionError,
+)
 
 
 class Stored:
@@ -69,7 +77,7 @@ def load(content: bytes) -> Stored:
         if tree["format"] > FORMAT_VERSION:
             raise InvalidInputError("this model file was written by a later release of Vitrify")
         part: Stored = decode(tree["part"])
-    except (safetensors.SafetensorError, LookupError, TypeError, ValueError, RecursionError) as e:
+    except (safetensors.SafetensorError, *SIGNS_OF_DAMAGE) as e:
         raise InvalidInputError(f"not a Vitrify model file ({e})") from e
     return part
 

@@ -3,7 +3,6 @@
 import warnings
 from typing import TYPE_CHECKING, Annotated, Literal
 
-import numpy as np
 from pydantic import Field
 
 from vitrify.arrays import Floats
@@ -14,7 +13,7 @@ from vitrify.surrogates.inner_kernels import Dot, Sigmoid
 from vitrify.surrogates.kernel_sum import kernel_sum
 from vitrify.surrogates.kernels import Kernel
 from vitrify.surrogates.radial_kernels import Rbf
-from vitrify.surrogates.scaling import input_scaling, value_scaling
+from vitrify.surrogates.scaling import input_scaling, value_scaling, varying_count
 
 if TYPE_CHECKING:
     from sklearn.svm import SVR, NuSVR
@@ -55,7 +54,7 @@ class SupportVectors(Learner):
         machine.set_params(
             kernel=self.kernel,
             C=self.penalty,
-            gamma=self.gamma or (0.01 if sigmoid else 0.3) / max(np.count_nonzero(factor), 1),
+            gamma=self.gamma or (0.01 if sigmoid else 0.3) / varying_count(factor),
             degree=self.degree,
             coef0=(-0.5 if sigmoid else 1.0) if self.offset is None else self.offset,
             max_iter=_MOST_ITERATIONS,

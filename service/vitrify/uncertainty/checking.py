@@ -8,32 +8,52 @@ import typing
 import numpy as np
 
 from vitrify.arrays import Floats
-from vitrify.errors import InvalidInputError
+from vitrify.errors import InvalidInputError, TooLargeError
 from vitrify.surrogates.base import Surrogate
-from vitrify.surrogates.stored import Stored
+from vitrify.surrogates.kernels import Kernel
+from vitrify.surrogates.stored import SIGNS_OF_DAMAGE, Stored
 from vitrify.uncertainty.predictor import ConformalMultiplier
 from vitrify.uncertainty.property_model import PropertyModel
 from vitrify.uncertainty.widening import corner_glasses
 
 MOST_COMPONENTS = 200
+# A small file can name one array many times, so its size does not bound the work that it asks for.
+MOST_PARTS = 5000
+MOST_NUMBERS = 100_000_000
+MOST_LEAVES = 16
 
 
 def check(model: PropertyModel) -> None:
     """Raise `InvalidInputError` unless `model` gives finite predictions and positive variances."""
     try:
         with np.errstate(all="ignore"):
-            _check_fields(model)
+            _check_parts(model)
             _check_range(model)
             _check_predictor(model)
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+    except SIGNS_OF_DAMAGE as error:
         raise InvalidInputError(f"the model is damaged: {error}") from error
 
 
-def _check_fields(part: Stored) -> None:
-    hints = typing.get_type_hints(type(part))
-    for field in dataclasses.fields(part):  # type: ignore[arg-type]
-        if not _conforms(getattr(part, field.name), hints[field.name]):
-            raise ValueError(f"`{field.name}` of its {type(part).__name__} is not valid")
+def _check_parts(model: PropertyModel) -> None:
+    """Every field of every part holds what its annotation says."""
+    parts: list[Stored] = [model]
+    numbers = 0
+    for part in parts:
+        assert dataclasses.is_dataclass(part)
+        hints = typing.get_type_hints(type(part))
+        for field in dataclasses.fields(part):
+            value = getattr(part, field.name)
+            items = value if isinstance(value, tuple) else (value,)
+            parts += [item for item in items if isinstance(item, Stored)]
+            numbers += sum(item.size for item in items if isinstance(item, np.ndarray))
+            if len(parts) > MOST_PARTS or numbers > MOST_NUMBERS:
+                raise TooLargeError(
+                    f"a model has at most {MOST_PARTS:,} parts and {MOST_NUMBERS:,} numbers"
+                )
+            if not _conforms(value, hints[field.name]):
+                raise ValueError(f"`{field.name}` of its {type(part).__name__} is not valid")
+    if any(isinstance(part, Kernel) and len([*part.leaves()]) > MOST_LEAVES for part in parts):
+        raise TooLargeError(f"a kernel is made of at most {MOST_LEAVES} others")
 
 
 def _conforms(value: object, hint: object) -> bool:
@@ -49,8 +69,6 @@ def _conforms(value: object, hint: object) -> bool:
     if isinstance(value, np.ndarray):
         wanted = np.float64 if hint == Floats else np.intp
         return origin is np.ndarray and value.dtype == wanted and bool(np.isfinite(value).all())
-    if isinstance(value, Stored):
-        _check_fields(value)
     return isinstance(origin, type) and isinstance(value, origin)
 
 
@@ -87,4 +105,6 @@ def _checked_values(surrogate: Surrogate, glasses: Floats, name: str) -> Floats:
         raise ValueError(f"its {name} does not match its {size} components")
     if not all(np.isfinite(part).all() for part in parts):
         raise ValueError(f"its {name} is not finite")
+    if np.abs(parts[3] - parts[3].mT).max() > 1e-6 * np.abs(parts[3]).max():
+        raise ValueError(f"the second derivatives of its {name} are not symmetric")
     return parts[0]

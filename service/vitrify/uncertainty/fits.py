@@ -38,9 +38,8 @@ class Fits:
 
     @cached_property
     def whole(self) -> Fit:
-        if self.source is None:
-            return self.learner.fit(self.sample, self.seed)
-        return self.learner.refit(self.sample, self.seed, self.source[0].whole)
+        """Always from scratch: a warm start would carry a fold's test rows into its fit."""
+        return self.learner.fit(self.sample, self.seed)
 
     @cached_property
     def whitener(self) -> Floats:
