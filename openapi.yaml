@@ -5,149 +5,6 @@ info:
   summary: 'Glass formulation for waste vitrification: a feed in, a checked recipe out.'
   version: 0.1.0
 paths:
-  /v1/optimize:
-    post:
-      tags:
-      - formulations
-      summary: Formulate one feed
-      description: The additions that give the highest waste loading with every interval inside its limits.
-      operationId: optimize
-      security:
-      - ApiKey: []
-      parameters:
-      - name: Idempotency-Key
-        in: header
-        required: false
-        schema:
-          anyOf:
-          - type: string
-            maxLength: 255
-            pattern: ^[ -~]+$
-          - type: 'null'
-          description: Your own unique text. A retry that repeats it gets the first answer.
-          title: Idempotency-Key
-        description: Your own unique text. A retry that repeats it gets the first answer.
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/OptimizeRequest'
-              examples:
-              - feed:
-                  id: AP-107
-                  unit: mol/L
-                  volume_l: 1000
-                  composition:
-                    Na: 5.392
-                    Al: 0.3381
-                    K: 0.1015
-                    SO4: 0.04893
-                    Cl: 0.07307
-      responses:
-        '200':
-          description: The recipe, checked and stored
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/StoredRecipe'
-        '401':
-          description: Unauthorized
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: Invalid input, or no feasible recipe
-          content:
-            application/problem+json:
-              schema:
-                anyOf:
-                - $ref: '#/components/schemas/InputProblem'
-                - $ref: '#/components/schemas/NoFeasibleRecipe'
-                title: Response 422 Optimize
-        '503':
-          description: Unavailable
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '400':
-          description: Malformed request
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '409':
-          description: Conflict
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: Too large
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-  /v1/predict:
-    post:
-      tags:
-      - predictions
-      summary: Predict the properties of glasses
-      description: Each property with its interval, and whether the glass is in the models' range.
-      operationId: predict
-      requestBody:
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/PredictRequest'
-        required: true
-      responses:
-        '200':
-          description: One prediction a glass, in order
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Predictions'
-        '401':
-          description: Unauthorized
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: Invalid input
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/InputProblem'
-        '503':
-          description: Unavailable
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '400':
-          description: Malformed request
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '409':
-          description: Conflict
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: Too large
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      security:
-      - ApiKey: []
   /v1/formulations:
     get:
       tags:
@@ -444,6 +301,149 @@ paths:
             text/plain:
               schema:
                 type: string
+  /v1/optimize:
+    post:
+      tags:
+      - formulations
+      summary: Formulate one feed
+      description: The additions that give the highest waste loading with every interval inside its limits.
+      operationId: optimize
+      security:
+      - ApiKey: []
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+            pattern: ^[ -~]+$
+          - type: 'null'
+          description: Your own unique text. A retry that repeats it gets the first answer.
+          title: Idempotency-Key
+        description: Your own unique text. A retry that repeats it gets the first answer.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/OptimizeRequest'
+              examples:
+              - feed:
+                  id: AP-107
+                  unit: mol/L
+                  volume_l: 1000
+                  composition:
+                    Na: 5.392
+                    Al: 0.3381
+                    K: 0.1015
+                    SO4: 0.04893
+                    Cl: 0.07307
+      responses:
+        '200':
+          description: The recipe, checked and stored
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/StoredRecipe'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input, or no feasible recipe
+          content:
+            application/problem+json:
+              schema:
+                anyOf:
+                - $ref: '#/components/schemas/InputProblem'
+                - $ref: '#/components/schemas/NoFeasibleRecipe'
+                title: Response 422 Optimize
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '400':
+          description: Malformed request
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: Too large
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/predict:
+    post:
+      tags:
+      - predictions
+      summary: Predict the properties of glasses
+      description: Each property with its interval, and whether the glass is in the models' range.
+      operationId: predict
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PredictRequest'
+        required: true
+      responses:
+        '200':
+          description: One prediction a glass, in order
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Predictions'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '400':
+          description: Malformed request
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: Too large
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
 components:
   schemas:
     Addition:

@@ -1,3 +1,5 @@
+import importlib
+import pkgutil
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -8,6 +10,7 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import func, insert, select, text
 
+from vitrify import store
 from vitrify.errors import ConflictError, InvalidInputError, UnavailableError
 from vitrify.store import keys, schema
 from vitrify.store.bundled import bundled_folder
@@ -29,6 +32,8 @@ def database(location):
 
 
 def test_migrations_build_exactly_the_declared_tables(database):
+    for module in pkgutil.iter_modules(store.__path__, "vitrify.store."):
+        importlib.import_module(module.name)  # each declares its own tables
     scripts = ScriptDirectory(str(bundled_folder("migrations")))
     assert [script.revision for script in scripts.walk_revisions()][::-1] == known_revisions()
     with database.read() as connection:

@@ -1,5 +1,7 @@
 """The application, and the OpenAPI document that describes it."""
 
+import importlib
+import pkgutil
 import warnings
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -10,13 +12,11 @@ import anyio.to_thread
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
-from vitrify.api import problems
+from vitrify.api import problems, routes
 from vitrify.api.metrics import CountRequests, Metrics, PoolCollector
-from vitrify.api.routes import formulations, health, optimize, predict
 from vitrify.usecases.readiness import Readiness
 from vitrify.usecases.service import Service
 
-_ROUTERS = (optimize.router, predict.router, formulations.router, health.router)
 _SPARE_THREADS = 40
 
 # FastAPI silences this about its own fields, but not for models that are built on first use.
@@ -50,8 +50,8 @@ def _routes_only() -> FastAPI:
         separate_input_output_schemas=False,
         lifespan=_lifespan,
     )
-    for router in _ROUTERS:
-        app.include_router(router)
+    for module in pkgutil.iter_modules(routes.__path__, f"{routes.__name__}."):
+        app.include_router(importlib.import_module(module.name).router)
     generate = app.openapi
     app.openapi = lambda: _with_problem_media_type(generate())  # type: ignore[method-assign]
     return app
