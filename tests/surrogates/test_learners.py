@@ -38,6 +38,16 @@ def test_every_kernel_finds_the_truth_and_the_noise(kernel):
     assert fit.variance.noise == pytest.approx(NOISE_SD**2, rel=0.4)
 
 
+def test_two_like_terms_find_two_scales():
+    x = np.random.default_rng(0).random((120, 1))
+    values = 5 * np.sin(4 * x[:, 0]) + 0.3 * np.sin(50 * x[:, 0])
+    sample = Sample(
+        ("x",), x, values + np.random.default_rng(1).normal(0, 0.03, 120), np.arange(120)
+    )
+    coarse, fine = GaussianProcess(kernel="rbf + rbf").fit(sample, 0).variance.kernel.leaves()
+    assert fine.weights[0] > 20 * coarse.weights[0]
+
+
 def test_a_sparse_process_learns_from_every_row():
     fit = GaussianProcess(kernel="rbf", inducing_points=40).fit(simulated(3000), 0)
     assert len(fit.variance.points) <= 40

@@ -137,9 +137,16 @@ class KernelSearch:
             value, gradient = self.objective(logs, evidence, noisy)
             return value / rows, gradient / rows
 
+        # Like terms that start alike would stay alike, so each starts on a finer scale.
+        start = np.zeros(self.size)
+        radial = [(i, f) for i, term in enumerate(self._terms) for f in term if f.name != "dot"]
+        for index, factor in radial:
+            if index != radial[0][0]:
+                start[factor.shared] = min(3 + index, _REACH)
+                start[1 + index] = -3
         logs = minimize(
             per_row,
-            np.zeros(self.size),
+            start,
             jac=True,
             method="L-BFGS-B",
             bounds=[(-_REACH, _REACH)] * self.size,
