@@ -1,0 +1,84 @@
+"""From tables of glasses to the rows that a model is trained on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from vitrify.arrays import Floats
+from vitrify.chemistry.components import OTHERS
+from vitrify.errors import InvalidInputError
+from vitrify.surrogates.base import Sample
+from vitrify.tables.cells import quoted
+from vitrify.tables.glasses import GlassTable
+from vitrify.uncertainty.folds import inseparable_sets
+from vitrify.uncertainty.property_model import Scale
+
+
+def sample_from_table(
+    table: GlassTable, target: str, *, scale: Scale, group: str | None = None
+) -> Sample:
+    """The rows in which `target` was measured, on the modelling scale (1 or 0 for `logit`).
+
+    Replicates of a glass, and rows with one label in the column `group`, share a group. The
+    components always include `Others`.
+    """
+    return sample_from_tables({"": table}, target, scale=scale, group=group)
+
+
+def sample_from_tables(
+    tables: Mapping[str, GlassTable], target: str, *, scale: Scale, group: str | None = None
+) -> Sample:
+    """As `sample_from_table`, for several tables. Errors call each table by its key."""
+    components = _shared_components(list(tables.values()))
+    glasses, values, labels = [], [], []
+    for name, table in tables.items():
+        try:
+            column = _modelled(table, target, scale)
+            texts = table.texts(group) if group else [""] * len(column)
+        except InvalidInputError as error:
+            cause = f"{name}: {error.cause}" if name else error.cause
+            raise InvalidInputError(cause, error.field) from None
+        rows = np.flatnonzero(~np.isnan(column))
+        glasses.append(_in_components(table, components)[rows])
+        values.append(column[rows])
+        labels += [texts[row].casefold() for row in rows]
+    first_row: dict[str, int] = {}
+    groups = [
+        first_row.setdefault(label, row) if label else row for row, label in enumerate(labels)
+    ]
+    sample = Sample(components, np.vstack(glasses), np.concatenate(values), np.array(groups))
+    return replace(sample, groups=inseparable_sets(sample))
+
+
+def _modelled(table: GlassTable, target: str, scale: Scale) -> Floats:
+    values, field = table.numbers(target), f"column {quoted(target)}"
+    if np.isnan(values).all():
+        raise InvalidInputError("it holds no value", field)
+    if scale == "linear":
+        return values
+    if scale == "log":
+        bad, why = values <= 0, "has no logarithm"
+    else:
+        bad, why = ~np.isnan(values) & ~np.isin(values, (0, 1)), "is neither a pass nor a fail"
+    for row in np.flatnonzero(bad)[:1]:
+        raise InvalidInputError(f"line {table.lines[row]}: {values[row]:g} {why}", field)
+    return np.log(values) if scale == "log" else values
+
+
+def _shared_components(tables: Sequence[GlassTable]) -> tuple[str, ...]:
+    """A component that one table may have counted among its `Others` counts so in all."""
+    named = dict.fromkeys([*(name for table in tables for name in table.components), OTHERS])
+    lumping = [
+        table.components
+        for table in tables
+        if OTHERS in table.components and table.glasses[:, table.components.index(OTHERS)].any()
+    ]
+    return tuple(name for name in named if all(name in known for known in lumping))
+
+
+def _in_components(table: GlassTable, components: tuple[str, ...]) -> Floats:
+    glasses = np.zeros((len(table.glasses), len(components)))
+    for name, column in zip(table.components, table.glasses.T, strict=True):
+        glasses[:, components.index(name if name in components else OTHERS)] += column
+    return glasses
