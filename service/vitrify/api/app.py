@@ -14,6 +14,7 @@ from fastapi_offline import FastAPIOffline
 
 from vitrify.api import problems, routes
 from vitrify.api.metrics import CountRequests, Metrics, PoolCollector
+from vitrify.jobs.runner import running_jobs
 from vitrify.usecases.readiness import Readiness
 from vitrify.usecases.service import Service
 
@@ -75,4 +76,5 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     settings = app.state.service.settings
     threads = settings.workers + settings.queue_limit + _SPARE_THREADS
     anyio.to_thread.current_default_thread_limiter().total_tokens = threads
-    yield
+    with running_jobs(app.state.service):
+        yield

@@ -7,6 +7,7 @@ from fastapi import Depends, Header, Request, Response
 from pydantic import BaseModel
 
 from vitrify.api.metrics import Metrics
+from vitrify.jobs.queue import Submitted
 from vitrify.store.keys import ApiKey
 from vitrify.usecases.service import Service
 
@@ -44,3 +45,13 @@ def reply(body: BaseModel | str, headers: Mapping[str, str] | None = None) -> Re
     """JSON from a value that is already checked, which FastAPI would otherwise check again."""
     text = body if isinstance(body, str) else body.model_dump_json()
     return Response(text, headers=headers, media_type="application/json")
+
+
+def accepted(submitted: Submitted, body: BaseModel | None = None, under: str = "jobs") -> Response:
+    """The 202 for a new job. Declare the route with `status_code=202, response_model=Job`."""
+    headers = {"Location": f"/v1/{under}/{submitted.job.id}"}
+    if submitted.is_repeat:
+        headers["Idempotent-Replayed"] = "true"
+    response = reply(body or submitted.job, headers)
+    response.status_code = 202
+    return response

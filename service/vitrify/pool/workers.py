@@ -47,6 +47,7 @@ class _Worker:
 class WorkerPool:
     """Runs functions in `size` processes, each of which has first run `warm_up`.
 
+    `warm_up_arguments` is asked anew for each worker, so that a replacement is up to date.
     Functions travel by pickle, so they must belong to an importable module, not to `__main__`.
     Up to `queue_limit` tasks of each priority may wait. The processes of a `background` pool get
     only the CPU time that others leave.
@@ -56,7 +57,8 @@ class WorkerPool:
         self,
         size: int,
         queue_limit: int,
-        warm_up: Callable[[], None],
+        warm_up: Callable[..., object] = bool,
+        warm_up_arguments: Callable[[], tuple[object, ...]] = tuple,
         *,
         background: bool = False,
         warm_up_timeout_s: float = 300.0,
@@ -64,7 +66,7 @@ class WorkerPool:
         if size < 1 or queue_limit < 0:
             raise ValueError("a pool needs a size of 1 or more and a queue limit of 0 or more")
         self.size = size
-        self._warm_up_call = pickle.dumps((warm_up, ()))
+        self._warm_up_call = lambda: pickle.dumps((warm_up, warm_up_arguments()))
         self._warm_up_timeout_s = warm_up_timeout_s
         self._background = background
         self._lock = threading.RLock()
@@ -202,7 +204,7 @@ class WorkerPool:
 
     def _warm_up(self, worker: _Worker) -> None:
         try:
-            _, error = pickle.loads(worker.process.call(self._warm_up_call))
+            _, error = pickle.loads(worker.process.call(self._warm_up_call()))
         except (EOFError, OSError):
             raise UnavailableError("it died or was stuck while warming up") from None
         if error is not None:

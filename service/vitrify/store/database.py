@@ -12,6 +12,8 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func,
 
 from vitrify.errors import InvalidInputError, UnavailableError
 
+__all__ = ["Connection", "Database"]
+
 logger = logging.getLogger(__name__)
 
 _WAIT_S = 5

@@ -1,5 +1,6 @@
 """What every use case works with: the settings, the database and, when serving, the workers."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -31,6 +32,8 @@ class Service:
         self.settings = settings
         self.database = database
         self.pool: WorkerPool | None = None
+        self.jobs_changed = threading.Event()
+        """Wakes the runner of jobs."""
         self.source = lru_cache(sites.SITES_KEPT)(self._load_source)
         """A model set by its id. Sets are immutable, so this cache is never stale."""
 
@@ -64,14 +67,17 @@ class Service:
     @contextmanager
     def workers(self) -> Iterator[WorkerPool]:
         """Keep a pool of workers, each warmed up on the default plant."""
-        default = None
-        with suppress(ConflictError):  # there is no default plant yet
-            default = self.source(self.serving_set_id(None))
-        warm_up = partial(sites.warm_up, default, self.settings.time_limit_s)
-        with closing(WorkerPool(self.settings.workers, self.settings.queue_limit, warm_up)) as pool:
+        size, queue_limit = self.settings.workers, self.settings.queue_limit
+        with closing(WorkerPool(size, queue_limit, sites.warm_up, self._warm_up_on)) as pool:
             pool.start()
             self.pool = pool
             yield pool
+
+    def _warm_up_on(self) -> tuple[SiteSource | None, float]:
+        default = None
+        with suppress(ConflictError, UnavailableError):  # no default plant, or no database for now
+            default = self.source(self.serving_set_id(None))
+        return default, self.settings.time_limit_s
 
     def _load_source(self, model_set_id: int) -> SiteSource:
         with self.database.read() as connection:

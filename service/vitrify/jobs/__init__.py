@@ -1,0 +1,1 @@
+"""Durable background work. `kinds/` says how to add a kind of job."""

@@ -1,0 +1,111 @@
+"""Asking for a job, following it, and cancelling it."""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from vitrify.errors import ConflictError, UnavailableError
+from vitrify.store import idempotency, jobs
+from vitrify.store.database import Connection
+from vitrify.store.idempotency import Claim
+from vitrify.store.jobs import Job, JobPage, JobSearch
+from vitrify.store.keys import ApiKey
+from vitrify.usecases.idempotency import claim_for
+from vitrify.usecases.service import Service
+
+COMMAND_LINE = "command line"
+
+
+@dataclass(frozen=True)
+class Order:
+    """A job that is yet to be stored."""
+
+    kind: str
+    request: BaseModel
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    """Input that the job reads with `context.file`. It is kept until the job ends."""
+    total: int | None = None
+    id: str = field(default_factory=jobs.new_id)
+    prepare: Callable[[Connection], object] | None = None
+    """Further writes, for the transaction that adds the job."""
+
+    def add(self, connection: Connection, caller: ApiKey | None) -> None:
+        jobs.add(
+            connection,
+            self.id,
+            self.kind,
+            self.request.model_dump_json(exclude_unset=True),
+            by=caller.name if caller else COMMAND_LINE,
+            api_key_id=caller.id if caller else None,
+            total=self.total,
+            files=self.files,
+        )
+        if self.prepare:
+            self.prepare(connection)
+
+
+class Submitted(NamedTuple):
+    job: Job
+    is_repeat: bool
+    """An earlier request with the same idempotency key made it."""
+
+
+def submit(
+    service: Service, order: Order, caller: ApiKey | None, idempotency_key: str | None = None
+) -> Submitted:
+    """Queue a job, for whichever instance has room first."""
+    claim = None
+    if caller and idempotency_key:
+        claim = claim_for(caller, idempotency_key, order.kind, order.request)
+        fingerprint = hashlib.sha256(claim.fingerprint)
+        for name in sorted(order.files):
+            fingerprint.update(hashlib.sha256(order.files[name]).digest())
+        claim = replace(claim, fingerprint=fingerprint.digest())
+    if earlier := _earlier(service, claim):
+        return earlier
+    try:
+        with service.database.write() as connection:
+            require_room(service, connection)
+            order.add(connection, caller)
+            if claim:
+                idempotency.add(connection, claim, order.id)
+            job = jobs.get(connection, order.id)
+    except idempotency.AlreadyClaimedError:
+        return submit(service, order, caller, idempotency_key)  # finds the winner's
+    service.jobs_changed.set()
+    return Submitted(job, is_repeat=False)
+
+
+def require_room(service: Service, connection: Connection) -> None:
+    if jobs.count(connection, "queued") >= (limit := service.settings.job_limit):
+        raise UnavailableError(f"{limit} jobs are waiting already; cancel some, or try later")
+
+
+def get_job(service: Service, job_id: str) -> Job:
+    with service.database.read() as connection:
+        return jobs.get(connection, job_id)
+
+
+def list_jobs(service: Service, search: JobSearch) -> JobPage:
+    with service.database.read() as connection:
+        return jobs.page(connection, search)
+
+
+def cancel_job(service: Service, job_id: str) -> Job:
+    """From this moment the job can store nothing, and its workers end within a second."""
+    get_job(service, job_id)
+    with service.database.write() as connection:
+        jobs.end(connection, job_id, "cancelled")
+        job = jobs.get(connection, job_id)
+    if job.state != "cancelled":
+        raise ConflictError(f"the job has already {job.state}")
+    return job
+
+
+def _earlier(service: Service, claim: Claim | None) -> Submitted | None:
+    with service.database.read() as connection:
+        job_id = idempotency.find(connection, claim) if claim else None
+        return Submitted(jobs.get(connection, job_id), is_repeat=True) if job_id else None
