@@ -1,34 +1,134 @@
-"""The registry: immutable model versions, and the aliases that point at them."""
+"""The registry: immutable model versions, and the datasets that each was made from."""
 
 import hashlib
+from collections.abc import Iterable
+from datetime import datetime
 
-from sqlalchemy import Connection, func, insert, select
+from sqlalchemy import Column, Connection, ForeignKey, Table, func, insert, select
 
 from vitrify.errors import NotFoundError
-from vitrify.store.schema import model_aliases, model_versions
-from vitrify.uncertainty.property_model import PropertyModel
+from vitrify.spec import Spec
+from vitrify.store.datasets import Dataset, dataset_versions
+from vitrify.store.schema import metadata, model_aliases, model_versions
+from vitrify.store.site_source import ModelSource
+from vitrify.uncertainty.property_model import Origin, PropertyModel
 
 CHAMPION = "champion"
 """The alias of the version that plants serve."""
 
+model_datasets = Table(
+    "model_datasets",
+    metadata,
+    Column("model_version_id", ForeignKey("model_versions.id"), primary_key=True),
+    Column("dataset_version_id", ForeignKey("dataset_versions.id"), primary_key=True),
+)
 
-def add_version(connection: Connection, name: str, content: bytes, by: str) -> int:
+
+class DatasetLink(Spec):
+    """A dataset that a model was trained or judged on."""
+
+    name: str
+    """Its name."""
+    version: int
+    """Its version."""
+    origin: Origin
+    """Its origin."""
+    sha256: str
+    """Of its file."""
+
+
+class ModelSummary(Spec):
+    """One version of a model, in brief."""
+
+    name: str
+    """What plants call the model."""
+    version: int
+    """From 1."""
+    champion: bool
+    """Whether this is the version that plants serve."""
+    sha256: str
+    """Of its content."""
+    origin: Origin
+    """Simulated, if any of its rows was."""
+    created_at: datetime
+    """When it was stored."""
+    created_by: str
+    """Who stored it."""
+    family: str
+    """The family of the surrogate."""
+    interval: str
+    """The interval method."""
+    rows: int
+    """How many rows it was given."""
+    rmse: float | None
+    """Held out, on the modelling scale."""
+    coverage: float | None
+    """Of the held-out 90% intervals."""
+
+
+def add_version(
+    connection: Connection, name: str, content: bytes, by: str, made_from: Iterable[Dataset] = ()
+) -> int:
     """Keep a model file as the next version of `name`, and return its number. It is not served."""
     model = PropertyModel.from_bytes(content)
     latest = select(func.max(model_versions.c.version)).where(model_versions.c.name == name)
     version: int = (connection.scalar(latest) or 0) + 1
-    connection.execute(
-        insert(model_versions).values(
-            name=name,
-            version=version,
-            sha256=hashlib.sha256(content).hexdigest(),
-            origin=model.origin,
-            record=model.record,
-            content=content,
-            created_by=by,
+    model_version_id = connection.execute(
+        insert(model_versions).returning(model_versions.c.id),
+        {
+            "name": name,
+            "version": version,
+            "sha256": hashlib.sha256(content).hexdigest(),
+            "origin": model.origin,
+            "record": model.record,
+            "content": content,
+            "created_by": by,
+        },
+    ).scalar_one()
+    for dataset in made_from:
+        found = select(dataset_versions.c.id).filter_by(name=dataset.name, version=dataset.version)
+        connection.execute(
+            insert(model_datasets).values(
+                model_version_id=model_version_id, dataset_version_id=found.scalar_subquery()
+            )
         )
-    )
     return version
+
+
+def summaries(connection: Connection, **equal_to: str | int) -> list[ModelSummary]:
+    """By name and version. Keywords, such as `name`, narrow the list."""
+    record, aliases = model_versions.c.record, model_aliases.c
+    last_moves = (
+        select(func.max(aliases.id)).where(aliases.alias == CHAMPION).group_by(aliases.name)
+    )
+    champions = select(aliases.model_version_id).where(aliases.id.in_(last_moves))
+    query = select(
+        *model_versions.c["name", "version", "sha256", "origin", "created_at", "created_by"],
+        model_versions.c.id.in_(champions).label("champion"),
+        record["family"].as_string().label("family"),
+        record["interval"].as_string().label("interval"),
+        record["rows"].as_string().label("rows"),
+        record["held_out", "rmse"].as_float().label("rmse"),
+        record["held_out", "coverage"].as_float().label("coverage"),
+    )
+    rows = connection.execute(query.filter_by(**equal_to).order_by("name", "version"))
+    return [ModelSummary(**row) for row in rows.mappings()]
+
+
+def datasets_of(connection: Connection, name: str, version: int) -> list[DatasetLink]:
+    rows = connection.execute(
+        select(*dataset_versions.c["name", "version", "origin", "sha256"])
+        .join(model_datasets)
+        .where(model_datasets.c.model_version_id == version_id(connection, name, version))
+        .order_by("name", "version")
+    )
+    return [DatasetLink(**row) for row in rows.mappings()]
+
+
+def load(connection: Connection, name: str, version: int) -> ModelSource:
+    query = select(*model_versions.c["name", "version", "sha256", "content"])
+    found = query.filter_by(id=version_id(connection, name, version))
+    return ModelSource(*connection.execute(found).one())
 
 
 def version_id(connection: Connection, name: str, version: int) -> int:
@@ -37,31 +137,4 @@ def version_id(connection: Connection, name: str, version: int) -> int:
     )
     if found is None:
         raise NotFoundError(f"the model {name} has no version {version}")
-    return found
-
-
-def point_alias(
-    connection: Connection, name: str, alias: str, version: int, by: str, reason: str
-) -> None:
-    """Move an alias. For `CHAMPION`, call `plants.promote`, which also moves the plants."""
-    connection.execute(
-        insert(model_aliases).values(
-            name=name,
-            alias=alias,
-            model_version_id=version_id(connection, name, version),
-            created_by=by,
-            reason=reason,
-        )
-    )
-
-
-def aliased_version_id(connection: Connection, name: str, alias: str) -> int:
-    found: int | None = connection.scalar(
-        select(model_aliases.c.model_version_id)
-        .filter_by(name=name, alias=alias)
-        .order_by(model_aliases.c.id.desc())
-        .limit(1)
-    )
-    if found is None:
-        raise NotFoundError(f"no version of the model {name} is {alias}")
     return found

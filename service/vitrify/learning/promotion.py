@@ -1,0 +1,111 @@
+"""The gate that a model passes before plants rely on it. It solves, so run it in a worker."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from vitrify.engines.formulate import formulate
+from vitrify.errors import InvalidInputError
+from vitrify.formulation.outcome import Outcome
+from vitrify.formulation.request import Options
+from vitrify.formulation.site import ServedModel, Site
+from vitrify.learning.objection import Objection
+from vitrify.learning.record import record_of
+from vitrify.uncertainty.calibration import USUAL_LEVEL, ClassificationReport, RegressionReport
+from vitrify.uncertainty.property_model import PropertyModel
+from vitrify.uncertainty.widening import width_ratio
+
+FALSE_REFUSAL_RATE = 0.01
+# With very many rows any shortfall is significant, so a tenth more misses than stated is allowed.
+_MISSES_ALLOWED = 1.1
+_TIME_LIMIT_S = 60.0
+
+
+def objections_to(candidate: ServedModel, sites: Sequence[Site]) -> list[Objection]:
+    """Why `candidate` should not replace its namesake in `sites`, which are those in service."""
+    levels = [USUAL_LEVEL, *(site.plant.confidence for site in sites)]
+    found = list(_about_intervals(candidate.model, levels))
+    for site in sites:
+        found += _about_plant(candidate, site)
+    return found
+
+
+def with_model(site: Site, candidate: ServedModel) -> Site:
+    """`site` as it would be after the promotion. Raises `InvalidInputError` if they do not fit."""
+    models = {key: candidate if m.name == candidate.name else m for key, m in site.models.items()}
+    return Site(site.plant, models)
+
+
+def solve_reference_feeds(site: Site) -> dict[str, Outcome]:
+    """By each feed's place in the plant, with its id."""
+    feeds = site.plant.reference_feeds
+    outcomes = formulate(site, feeds, Options(engine="sqp"), _TIME_LIMIT_S)
+    labels = (f"{row} ({feed.id})" if feed.id else str(row) for row, feed in enumerate(feeds))
+    return dict(zip(labels, outcomes, strict=True))
+
+
+def falls_short(successes: int, trials: int, promised: float, tests: int = 1) -> bool:
+    """A one-sided binomial test, one of `tests` that share the false refusal rate."""
+    from scipy.special import bdtr
+
+    tolerated = max(1 - _MISSES_ALLOWED * (1 - promised), 0)
+    return bool(bdtr(successes, trials, tolerated) < FALSE_REFUSAL_RATE / tests)
+
+
+def _about_intervals(model: PropertyModel, levels: list[float]) -> Iterator[Objection]:
+    record = record_of(model)
+    if record.classification and record.classification.bins:
+        yield from _about_chances(record.classification)
+    elif record.held_out and record.held_out.coverage is not None and record.held_out.levels:
+        yield from _about_coverage(record.held_out, levels)
+    else:
+        detail = f"{record.rows} rows give no held-out evidence that its 90% intervals hold"
+        yield Objection(check="evidence", detail=detail)
+    # An imported record is only its maker's word, so the model is asked as well.
+    from_centre = width_ratio(model.predictor, model.centre[None], model.lowest, model.highest)
+    if not record.widens_away_from_data or np.isclose(from_centre, 1):
+        detail = (
+            f"its `{record.interval}` intervals do not widen away from the data, "
+            "which is where an optimiser goes"
+        )
+        yield Objection(check="widening", detail=detail)
+
+
+def _about_coverage(report: RegressionReport, wanted: list[float]) -> Iterator[Objection]:
+    nearest = {min(report.levels, key=lambda at: abs(at.confidence - level)) for level in wanted}
+    for level in sorted(nearest, key=lambda at: at.confidence):
+        held = round(level.coverage * report.rows)
+        if falls_short(held, report.rows, level.confidence, len(nearest)):
+            detail = (
+                f"its {level.confidence:.0%} intervals held only {held} of {report.rows} "
+                f"held-out rows ({level.coverage:.1%})"
+            )
+            yield Objection(check="coverage", detail=detail)
+
+
+def _about_chances(report: ClassificationReport) -> Iterator[Objection]:
+    """Only too much hope is unsafe: a glass said to pass, that fails."""
+    for part in report.bins:
+        passed = round(part.observed * part.rows)
+        if falls_short(passed, part.rows, part.predicted, len(report.bins)):
+            detail = (
+                f"of {part.rows} held-out glasses that it gave a {part.predicted:.0%} chance, "
+                f"only {passed} passed"
+            )
+            yield Objection(check="coverage", detail=detail)
+
+
+def _about_plant(candidate: ServedModel, site: Site) -> Iterator[Objection]:
+    plant = f"plant {site.plant.name}"
+    try:
+        proposed = with_model(site, candidate)
+    except InvalidInputError as error:
+        yield Objection(check="fit", detail=f"it does not fit {plant}: {error}")
+        return
+    if proposed.simulated and not site.simulated:
+        yield Objection(check="origin", detail=f"it would put {plant} on simulated data")
+    today = solve_reference_feeds(site)
+    for feed, outcome in solve_reference_feeds(proposed).items():
+        if today[feed].status == "optimal" and outcome.status != "optimal":
+            detail = f"reference feed {feed} of {plant} no longer solves: {outcome.message}"
+            yield Objection(check="reference_feeds", detail=detail)

@@ -1,0 +1,99 @@
+"""A table as it was understood when it was stored, so that no later reader can change it."""
+
+import zlib
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from vitrify.arrays import Floats
+from vitrify.errors import InvalidInputError
+from vitrify.tables.cells import Decimals
+from vitrify.tables.glasses import GlassTable
+
+_FLOAT = "<f8"
+
+
+class _Column(msgspec.Struct):
+    """Stored by field name, as is `_Content`: a new field needs a default."""
+
+    heading: str
+    name: str
+    unit: str | None
+    texts: list[str]
+    numbers: bytes = b""
+    below_detection: tuple[int, ...] = ()
+    why_not_numbers: str | None = None
+
+
+class _Content(msgspec.Struct):
+    components: tuple[str, ...]
+    glasses: bytes
+    lines: tuple[int, ...]
+    columns: list[_Column]
+
+
+@dataclass(frozen=True)
+class ParsedTable(GlassTable):
+    """Gives the readings that were stored, and reads no cell again."""
+
+    _parsed: list[_Column]
+
+    @classmethod
+    def from_bytes(cls, packed: bytes) -> "ParsedTable":
+        content = msgspec.msgpack.decode(zlib.decompress(packed), type=_Content)
+        glasses = np.frombuffer(content.glasses, _FLOAT).reshape(len(content.lines), -1)
+        names = tuple(column.name for column in content.columns)
+        headings = tuple(column.heading for column in content.columns)
+        return cls(
+            content.components,
+            glasses,
+            content.lines,
+            names,
+            headings,
+            [],
+            Decimals(),
+            content.columns,
+        )
+
+    def numbers(self, column: str) -> Floats:
+        return np.frombuffer(self._numeric(column).numbers, _FLOAT).copy()
+
+    def below_detection(self, column: str) -> tuple[int, ...]:
+        return self._numeric(column).below_detection
+
+    def texts(self, column: str) -> list[str]:
+        return list(self._parsed[self._index(column)].texts)
+
+    def unit(self, column: str) -> str | None:
+        return self._parsed[self._index(column)].unit
+
+    def all_columns(self) -> list[tuple[str, str | None, Floats | str]]:
+        """Each column's name, its unit, and its numbers or the reason why it has none."""
+        return [
+            (c.name, c.unit, c.why_not_numbers or np.frombuffer(c.numbers, _FLOAT))
+            for c in self._parsed
+        ]
+
+    def _numeric(self, column: str) -> _Column:
+        parsed = self._parsed[self._index(column)]
+        if parsed.why_not_numbers:
+            raise InvalidInputError(parsed.why_not_numbers, "file")
+        return parsed
+
+
+def pack(table: GlassTable) -> bytes:
+    """What `ParsedTable.from_bytes` opens."""
+    columns = []
+    for heading, name in zip(table._headings, table.columns, strict=True):
+        column = _Column(heading, name, table.unit(heading), table.texts(heading))
+        try:
+            column.numbers = table.numbers(heading).astype(_FLOAT).tobytes()
+            if any("<" in text or "≤" in text or not text.isascii() for text in column.texts):
+                column.below_detection = table.below_detection(heading)
+        except InvalidInputError as error:
+            column.why_not_numbers = error.cause
+        columns.append(column)
+    glasses = table.glasses.astype(_FLOAT).tobytes()
+    content = _Content(table.components, glasses, table.lines, columns)
+    return zlib.compress(msgspec.msgpack.encode(content), 1)

@@ -1,0 +1,64 @@
+"""A user's own scikit-learn estimator. Opening one runs its code, so no route may call this."""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+
+from vitrify.errors import InvalidInputError
+from vitrify.learning.importing import import_estimator
+from vitrify.learning.provenance import combined_origin
+from vitrify.surrogates.pipelines import InputUnit
+from vitrify.uncertainty.methods import AnyMethod
+from vitrify.uncertainty.property_model import Origin
+from vitrify.usecases.models import ModelVersion, add_model
+from vitrify.usecases.service import Service
+from vitrify.usecases.training import TrainingData, load_rows, open_rows
+
+
+class EstimatorImport(TrainingData):
+    """A fitted estimator, and the rows that size and judge its interval."""
+
+    origin: Origin
+    """Of the rows that the estimator was fitted to."""
+    fitted_to_datasets: bool
+    """Whether the estimator has seen any row of the datasets."""
+    input_unit: InputUnit = "mass_fraction"
+    """What the estimator takes."""
+    interval: AnyMethod | None = None
+    """The interval method."""
+
+
+def add_estimator(service: Service, path: Path, request: EstimatorImport, by: str) -> ModelVersion:
+    import joblib
+
+    rows = open_rows(request, load_rows(service, request))
+    try:
+        estimator = joblib.load(path)
+    except Exception as error:  # a pickle can fail in any way
+        raise InvalidInputError(f"joblib cannot open it ({error!r})", "file") from error
+    _name_inputs(estimator, rows.table_components)
+    model = import_estimator(
+        estimator,
+        rows.sample,
+        fitted_to_sample=request.fitted_to_datasets,
+        unit=rows.unit,
+        scale=rows.scale,
+        origin=combined_origin([request.origin, rows.origin]),
+        data={**rows.data, "estimator_sha256": hashlib.sha256(path.read_bytes()).hexdigest()},
+        interval=request.interval,
+        input_unit=request.input_unit,
+    )
+    return add_model(service, request.model, model.to_bytes(), by, rows.datasets)
+
+
+def _name_inputs(estimator: object, components: tuple[str, ...]) -> None:
+    """One that was fitted to a bare array takes the table's columns, not the `Others` we add."""
+    from sklearn.pipeline import Pipeline
+
+    if hasattr(estimator, "feature_names_in_"):
+        return
+    if getattr(estimator, "n_features_in_", None) == len(components):
+        while isinstance(estimator, Pipeline):
+            estimator = estimator[0]
+        vars(estimator)["feature_names_in_"] = np.array(components, object)

@@ -1,0 +1,74 @@
+"""Creating, showing and retiring plants."""
+
+from vitrify.errors import InvalidInputError, UnavailableError
+from vitrify.formulation.plant import Plant
+from vitrify.learning.promotion import solve_reference_feeds
+from vitrify.spec import Spec
+from vitrify.store import models, plants
+from vitrify.store.plants import PlantSummary, PlantVersion
+from vitrify.store.site_source import SiteSource
+from vitrify.usecases.aside import run_aside
+from vitrify.usecases.promotion import MOST_ATTEMPTS
+from vitrify.usecases.service import Service
+
+
+class CreatedPlant(Spec):
+    """A plant that was accepted, and serves."""
+
+    plant: PlantSummary
+    """How it stands."""
+    reference_waste_loadings: list[float]
+    """What each reference feed reaches, in order."""
+
+
+def create_plant(service: Service, plant: Plant, by: str) -> CreatedPlant:
+    """Serve the next version of a plant, if it fits its models and its reference feeds solve."""
+    for _ in range(MOST_ATTEMPTS):
+        with service.database.read() as connection:
+            champions = plants.champions_for(connection, plant)
+            sources = {
+                name: models.load(connection, plant.properties[name].model, version)
+                for name, version in champions.items()
+            }
+        source = SiteSource(plant.name, 0, plant.model_dump_json(), sources)
+        loadings = run_aside(service, _reference_loadings, source)
+        with service.database.write_catalogue() as connection:
+            if plants.champions_for(connection, plant) == champions:  # else they must solve again
+                plants.add_version(connection, plant, by)
+                summary = plants.summary(connection, plant.name)
+                return CreatedPlant(plant=summary, reference_waste_loadings=loadings)
+    raise UnavailableError("the plant's models keep changing")
+
+
+def list_plants(service: Service) -> list[PlantSummary]:
+    with service.database.read() as connection:
+        return plants.summaries(connection)
+
+
+def get_plant(service: Service, name: str, version: int | None = None) -> PlantVersion:
+    with service.database.read() as connection:
+        return plants.get_version(connection, name, version)
+
+
+def make_default(service: Service, name: str) -> PlantSummary:
+    with service.database.write_catalogue() as connection:
+        plants.make_default(connection, name)
+        return plants.summary(connection, name)
+
+
+def retire(service: Service, name: str) -> PlantSummary:
+    """Its stored outcomes can still be read and replayed."""
+    with service.database.write_catalogue() as connection:
+        plants.retire(connection, name)
+        return plants.summary(connection, name)
+
+
+def _reference_loadings(source: SiteSource) -> list[float]:
+    loadings = []
+    for row, (feed, outcome) in enumerate(solve_reference_feeds(source.build()).items()):
+        if outcome.batch is None:
+            inside = (outcome.field or "feed").removeprefix("feed")
+            field = f"reference_feeds.{row}{inside if inside.startswith('.') else ''}"
+            raise InvalidInputError(f"feed {feed} has no recipe: {outcome.message}", field)
+        loadings.append(outcome.batch.waste_loading)
+    return loadings

@@ -1,0 +1,129 @@
+"""Putting a model version into service through the gate, and taking it out again."""
+
+from typing import NamedTuple, Self
+
+from pydantic import model_validator
+
+from vitrify.errors import ConflictError, InvalidInputError, NotFoundError, UnavailableError
+from vitrify.formulation.plant import Text
+from vitrify.formulation.site import ServedModel
+from vitrify.learning.objection import Objection
+from vitrify.learning.promotion import objections_to
+from vitrify.spec import Spec
+from vitrify.store import aliases, models, plants
+from vitrify.store.aliases import Move
+from vitrify.store.site_source import ModelSource, SiteSource
+from vitrify.uncertainty.property_model import PropertyModel
+from vitrify.usecases.aside import run_aside
+from vitrify.usecases.datasets import Version
+from vitrify.usecases.service import Service
+
+MOST_ATTEMPTS = 5
+
+
+class Rollback(Spec):
+    """A change of champion."""
+
+    reason: Text = ""
+    """Why, for the history."""
+    replacing: Version | None = None
+    """Refuse unless this version is champion now. With it, a repeated request changes nothing."""
+
+
+class Promotion(Rollback):
+    """A version to put into service."""
+
+    version: Version
+    """The new champion."""
+    override: bool = False
+    """Promote over the gate's objections, which go on the record. It needs a reason."""
+
+    @model_validator(mode="after")
+    def _override_has_a_reason(self) -> Self:
+        if self.override and not self.reason.strip():
+            raise ValueError("an override needs a reason")
+        return self
+
+
+class RefusedError(ConflictError):
+    """The gate objects."""
+
+    def __init__(self, objections: list[Objection]) -> None:
+        super().__init__(objections)
+        self.objections = objections
+        self.can_override = all(objection.check != "fit" for objection in objections)
+
+    def __str__(self) -> str:
+        details = "; ".join(objection.detail for objection in self.objections)
+        advice = "An override with a reason" if self.can_override else "No override"
+        return f"not promoted: {details}. {advice} can promote it."
+
+
+class Review(NamedTuple):
+    objections: list[Objection]
+    model_set_ids: list[int]
+    """The sets in service that the version was tried in."""
+
+
+def review(service: Service, name: str, version: int) -> Review:
+    """What the gate would say now. Nothing changes."""
+    with service.database.read() as connection:
+        candidate = models.load(connection, name, version)
+        set_ids = plants.sets_using(connection, name)
+    sources = [service.source(set_id) for set_id in set_ids]
+    return Review(run_aside(service, _objections, candidate, sources), set_ids)
+
+
+def promote(service: Service, name: str, promotion: Promotion, by: str) -> Move:
+    """Move every plant that uses the model in one step. Promoting the champion changes nothing.
+
+    The gate solves outside the transaction, so it is asked again if a plant changed meanwhile.
+    """
+    for _ in range(MOST_ATTEMPTS):
+        moves = history(service, name)
+        if moves and moves[-1].version == promotion.version:
+            return moves[-1]
+        _require_champion(name, moves, promotion.replacing)
+        objections, set_ids = review(service, name, promotion.version)
+        refusal = RefusedError(objections)
+        if objections and not (promotion.override and refusal.can_override):
+            raise refusal
+        with service.database.write_catalogue() as connection:
+            now = (plants.sets_using(connection, name), aliases.history(connection, name))
+            if now == (set_ids, moves):
+                plants.promote(
+                    connection, name, promotion.version, by, promotion.reason, objections
+                )
+                return aliases.history(connection, name)[-1]
+    raise UnavailableError(f"the plants that use {name} keep changing")
+
+
+def roll_back(service: Service, name: str, rollback: Rollback, by: str) -> Move:
+    """Go back at once, with no gate: the earlier champion need only fit today's plants."""
+    history(service, name)
+    with service.database.write_catalogue() as connection:
+        _require_champion(name, aliases.history(connection, name), rollback.replacing)
+        try:
+            plants.roll_back(connection, name, by, rollback.reason)
+        except InvalidInputError as error:
+            raise ConflictError(f"the earlier champion no longer fits a plant: {error}") from None
+        return aliases.history(connection, name)[-1]
+
+
+def history(service: Service, name: str) -> list[Move]:
+    """Oldest first."""
+    with service.database.read() as connection:
+        if not models.summaries(connection, name=name, version=1):
+            raise NotFoundError(f"no model is called {name}")
+        return aliases.history(connection, name)
+
+
+def _require_champion(name: str, moves: list[Move], expected: int | None) -> None:
+    if expected is not None and (not moves or moves[-1].version != expected):
+        raise ConflictError(f"version {expected} of {name} is not champion now")
+
+
+def _objections(candidate: ModelSource, sources: list[SiteSource]) -> list[Objection]:
+    model = PropertyModel.from_bytes(candidate.content)
+    served = ServedModel(candidate.name, candidate.version, model)
+    return objections_to(served, [source.build() for source in sources])

@@ -1,0 +1,203 @@
+"""New model versions from stored datasets, published coefficients or a fitted estimator."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field, JsonValue, model_validator
+
+from vitrify.errors import InvalidInputError
+from vitrify.formulation.plant import Component, Text
+from vitrify.learning.importing import published_model
+from vitrify.learning.provenance import combined_origin
+from vitrify.learning.samples import sample_from_tables
+from vitrify.learning.training import TrainingSettings, fits_for, train
+from vitrify.spec import Fraction, Name, Spec
+from vitrify.store import datasets as store
+from vitrify.store.datasets import Dataset
+from vitrify.store.parsed_table import ParsedTable
+from vitrify.surrogates.base import Sample
+from vitrify.surrogates.gaussian_classifier import GaussianClassifier
+from vitrify.surrogates.mixture import Published
+from vitrify.uncertainty.property_model import Origin, Scale
+from vitrify.uncertainty.stated import published_by
+from vitrify.usecases import datasets
+from vitrify.usecases.aside import run_aside
+from vitrify.usecases.datasets import DatasetChoice
+from vitrify.usecases.models import ModelVersion, add_model
+from vitrify.usecases.service import Service
+
+PROBABILITY = "probability"
+
+Unit = Annotated[Text, Field(min_length=1, max_length=40)]
+ColumnName = Annotated[Text, Field(min_length=1, max_length=200)]
+
+
+class TrainingData(Spec):
+    """The rows that a model is made from."""
+
+    model: Name
+    """The model that gains a version."""
+    datasets: list[DatasetChoice] = Field(min_length=1, max_length=20)
+    """Their rows are pooled."""
+    target: ColumnName
+    """The column to predict. Rows in which it is blank are left out."""
+    unit: Unit | None = None
+    """Left out, the unit in the column's heading. Nothing is converted."""
+    scale: Scale | None = None
+    """`log` models the natural log. Left out: `logit` for passes and fails, else `linear`."""
+    group: ColumnName | None = None
+    """Rows with one label in this column, such as a study, are held out together."""
+
+
+class Training(TrainingData):
+    """A model to train."""
+
+    settings: TrainingSettings = Field(default_factory=TrainingSettings)
+    """Left out: a Gaussian process, as a classifier for a pass/fail property."""
+
+
+class PublishedModel(Spec):
+    """A model as a report states it. To judge it on data, train a `pqm` with `published`."""
+
+    model: Name
+    """The model that gains a version."""
+    unit: Unit
+    """Of the property."""
+    scale: Scale = "linear"
+    """What the coefficients give: `log` for the natural log."""
+    source: Text = ""
+    """The report."""
+    coefficients: Published
+    """For mass fractions."""
+    valid_range: dict[Component, tuple[Fraction, Fraction]] = Field(max_length=200)
+    """The least and greatest mass fraction of each component. `Others` is 0 unless given."""
+
+    @model_validator(mode="after")
+    def _is_a_regression(self) -> Self:
+        if self.scale == "logit":
+            raise ValueError("published coefficients are on the `linear` or the `log` scale")
+        return self
+
+
+@dataclass(frozen=True)
+class Rows:
+    """What `TrainingData` names, opened and checked."""
+
+    sample: Sample
+    unit: str
+    scale: Scale
+    origin: Origin
+    datasets: list[Dataset]
+    table_components: tuple[str, ...]
+    """As the first table lists them."""
+    data: dict[str, JsonValue]
+    """For the model's record."""
+
+
+class StoredRows(NamedTuple):
+    """All that `open_rows` needs from the database, so that a worker can do the rest."""
+
+    datasets: list[Dataset]
+    parsed: list[bytes]
+    simulated: dict[str, bytes]
+
+
+def load_rows(service: Service, request: TrainingData) -> StoredRows:
+    with service.database.read() as connection:
+        used = [store.describe(connection, it.name, it.version) for it in request.datasets]
+        parsed = [store.parsed_of(connection, dataset) for dataset in used]
+    if len({dataset.sha256 for dataset in used}) < len(used):
+        raise InvalidInputError("one table is named twice", "datasets")
+    return StoredRows(used, parsed, datasets.simulated_tables(service))
+
+
+def open_rows(request: TrainingData, stored: StoredRows) -> Rows:
+    used, opened = stored.datasets, [ParsedTable.from_bytes(parsed) for parsed in stored.parsed]
+    tables = dict(zip(map(datasets.label_of, used), opened, strict=True))
+    target, group = request.target, request.group
+    values = sample_from_tables(tables, target, scale="linear").values
+    scale = request.scale or ("logit" if np.isin(values, (0, 1)).all() else "linear")
+    sample = sample_from_tables(tables, target, scale=scale, group=group)
+    units = [PROBABILITY] if scale == "logit" else [table.unit(target) for table in tables.values()]
+
+    # A table may have been shown to be simulated since it was stored.
+    origin = combined_origin(dataset.origin for dataset in used)
+    if origin != "simulated" and any(datasets.simulated_row(it, stored.simulated) for it in opened):
+        origin = "simulated"
+    data: dict[str, JsonValue] = {
+        "datasets": [it.model_dump(include={"name", "version", "sha256", "origin"}) for it in used],
+        "target": target,
+        "group": group,
+        "below_detection": sum(len(table.below_detection(target)) for table in tables.values()),
+    }
+    unit = _one_unit(request.unit, units)
+    return Rows(sample, unit, scale, origin, used, opened[0].components, data)
+
+
+def checked(service: Service, request: Training) -> Training:
+    """`request` if it can be trained, with versions filled in that no later upload alters."""
+    stored = load_rows(service, request)
+    run_aside(service, _check, request, stored)
+    choices = [DatasetChoice(name=it.name, version=it.version) for it in stored.datasets]
+    return request.model_copy(update={"datasets": choices})
+
+
+def fit_model(request: Training, stored: StoredRows) -> bytes:
+    """The heavy step, which touches no database."""
+    rows = open_rows(request, stored)
+    settings, origin = _settings_for(request, rows), rows.origin
+    if published_by(settings.surrogate):
+        origin = combined_origin([origin, "published"])
+    model = train(
+        rows.sample, settings, unit=rows.unit, scale=rows.scale, origin=origin, data=rows.data
+    )
+    return model.to_bytes()
+
+
+def train_model(service: Service, request: Training, by: str) -> ModelVersion:
+    """Train in this process, as the command line does. The new version is not served."""
+    stored = load_rows(service, request)
+    return add_model(service, request.model, fit_model(request, stored), by, stored.datasets)
+
+
+def add_published(service: Service, request: PublishedModel, by: str) -> ModelVersion:
+    ranges, coefficients = dict(request.valid_range), request.coefficients
+    if "Others" not in ranges:
+        ranges["Others"] = (0, 0)
+        if "Others" not in coefficients.linear:
+            if missing := [name for name in request.valid_range if name not in coefficients.linear]:
+                raise InvalidInputError(f"there is none for {missing[0]}", "coefficients.linear")
+            linear = {**coefficients.linear, "Others": 0.0}
+            coefficients = coefficients.model_copy(update={"linear": linear})
+    model = published_model(
+        coefficients,
+        ranges,
+        unit=request.unit,
+        scale=request.scale,
+        data={"source": request.source},
+    )
+    return add_model(service, request.model, model.to_bytes(), by)
+
+
+def _check(request: Training, stored: StoredRows) -> None:
+    rows = open_rows(request, stored)
+    settings = _settings_for(request, rows)
+    settings.method()
+    fits_for(settings.surrogate, rows.sample, rows.scale, settings.seed, settings.folds)
+
+
+def _settings_for(request: Training, rows: Rows) -> TrainingSettings:
+    if rows.scale == "logit" and "surrogate" not in request.settings.model_fields_set:
+        return request.settings.model_copy(update={"surrogate": GaussianClassifier()})
+    return request.settings
+
+
+def _one_unit(asked: str | None, in_tables: Sequence[str | None]) -> str:
+    units = sorted({unit for unit in (asked, *in_tables) if unit})
+    if len(units) > 1:
+        raise InvalidInputError(f"{' and '.join(units)} differ, and nothing is converted", "unit")
+    if not asked and None in in_tables:
+        raise InvalidInputError("give it here, or in the heading, as `viscosity (Pa.s)`", "unit")
+    return units[0]
