@@ -19,6 +19,8 @@ from vitrify.usecases.service import Service
 logger = logging.getLogger(__name__)
 
 MOST_ATTEMPTS = 3
+MOST_TAKEOVERS = 8
+"""More, because a service seldom dies of its job: the heavy work is in the workers."""
 _RENEW_EVERY_S = 0.5
 _STOP_WITHIN_S = 10.0
 
@@ -52,8 +54,8 @@ class Attempt:
 
     def _run_and_record(self) -> None:
         kind, lease = self._kind, self.lease
-        if lease.owner and lease.attempts > MOST_ATTEMPTS:
-            self._fail(f"the service died during each of {MOST_ATTEMPTS} attempts")
+        if lease.owner and lease.attempts > MOST_TAKEOVERS:
+            self._fail(f"the service died during each of {MOST_TAKEOVERS} attempts")
             return
         try:
             run = kind.assist if kind.assist and not lease.owner else kind.run

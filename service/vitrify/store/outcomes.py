@@ -10,13 +10,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Literal
 
+import orjson
 from pydantic import AwareDatetime, Field
 from sqlalchemy import Connection, insert, select
 
-from vitrify.errors import InvalidInputError, NotFoundError
+from vitrify.errors import ConflictError, InvalidInputError, NotFoundError
 from vitrify.formulation.outcome import Outcome, Status
-from vitrify.formulation.request import EngineName, OptimizeRequest
+from vitrify.formulation.request import EngineName, OptimizeRequest, Options
 from vitrify.spec import Name, Spec
+from vitrify.store.outcome_rows import public_id
 from vitrify.store.schema import model_sets, now, outcomes, plant_versions
 
 Purpose = Literal["live", "planning"]
@@ -38,6 +40,20 @@ class StoredOutcome:
     model_set_id: int
     request: OptimizeRequest
     outcome: Outcome
+
+
+@dataclass(frozen=True)
+class UnreadRow:
+    """A row of a batch that is no feed. It is kept as it was typed, in place of `feed`."""
+
+    id: str
+    created_at: datetime
+    purpose: Purpose
+    model_set_id: int
+    request: Options
+    outcome: Outcome
+    feed_id: str
+    row: object
 
 
 class Search(Spec):
@@ -125,25 +141,30 @@ def add(
     }
     number = connection.execute(_INSERT, row).scalar_one()
     return StoredOutcome(
-        _public_id(token, number), created_at, purpose, model_set_id, request, outcome
+        public_id(token, number), created_at, purpose, model_set_id, request, outcome
     )
 
 
-def get(connection: Connection, public_id: str) -> StoredOutcome:
+def get(connection: Connection, outcome_id: str) -> StoredOutcome:
+    """An outcome that has a feed."""
+    stored = get_any(connection, outcome_id)
+    if isinstance(stored, UnreadRow):
+        raise ConflictError(f"this row of a batch has no feed: {stored.outcome.message}")
+    return stored
+
+
+def get_any(connection: Connection, outcome_id: str) -> StoredOutcome | UnreadRow:
     row = None
-    if parts := _PUBLIC_ID.fullmatch(public_id):
+    if parts := _PUBLIC_ID.fullmatch(outcome_id):
         query = select(outcomes).filter_by(token=int(parts[1], 16), id=int(parts[2], 16))
         row = connection.execute(query).first()
     if row is None:
         raise NotFoundError("no formulation has this id")
-    return StoredOutcome(
-        public_id,
-        row.created_at,
-        _purpose(row.live),
-        row.model_set_id,
-        OptimizeRequest.model_validate_json(row.request),
-        Outcome.from_bytes(row.outcome),
-    )
+    heading = (outcome_id, row.created_at, _purpose(row.live), row.model_set_id)
+    asked, outcome = orjson.loads(row.request), Outcome.from_bytes(row.outcome)
+    if as_typed := asked.pop("row", None):
+        return UnreadRow(*heading, Options.model_validate(asked), outcome, row.feed_id, as_typed)
+    return StoredOutcome(*heading, OptimizeRequest.model_validate(asked), outcome)
 
 
 def page(connection: Connection, search: Search) -> Page:
@@ -168,7 +189,7 @@ def page(connection: Connection, search: Search) -> Page:
     rows = connection.execute(query.order_by(column.id.desc()).limit(search.limit + 1)).all()
     lines = [
         Summary(
-            id=_public_id(row.token, row.id),
+            id=public_id(row.token, row.id),
             created_at=row.created_at,
             purpose=_purpose(row.live),
             feed_id=row.feed_id,
@@ -181,10 +202,6 @@ def page(connection: Connection, search: Search) -> Page:
         for row in rows[: search.limit]
     ]
     return Page(formulations=lines, next_cursor=lines[-1].id if len(rows) > len(lines) else None)
-
-
-def _public_id(token: int, number: int) -> str:
-    return f"f_{token:016x}{number:x}"
 
 
 def _purpose(live: bool) -> Purpose:

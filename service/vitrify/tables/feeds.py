@@ -12,6 +12,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import orjson
 
@@ -30,7 +31,14 @@ from vitrify.tables.feed_rows import (
 from vitrify.tables.grid import Grid, delimited_grid, kind_of, workbook_grid
 from vitrify.tables.limits import MOST_ROWS, SAMPLE_ROWS, too_many_rows
 
-__all__ = ["FeedRow", "FeedTable", "feed_table_from_json", "read_chunk"]
+__all__ = [
+    "FeedRow",
+    "FeedTable",
+    "feed_table_from_json",
+    "lone_rows",
+    "read_chunk",
+    "read_lone_row",
+]
 
 _FORMAT = 1
 
@@ -86,7 +94,21 @@ def feed_table_from_json(
 
 
 def read_chunk(chunk: bytes) -> list[FeedRow]:
+    return _read(orjson.loads(zlib.decompress(chunk)))
+
+
+def lone_rows(chunk: bytes) -> list[object]:
+    """Each row as the JSON of a chunk of its own, for `read_lone_row`."""
     content = orjson.loads(zlib.decompress(chunk))
+    key = "records" if "records" in content else "rows"
+    return [content | {key: [row]} for row in content[key]]
+
+
+def read_lone_row(row: object) -> FeedRow:
+    return _read(row)[0]
+
+
+def _read(content: Any) -> list[FeedRow]:
     if content["format"] != _FORMAT:
         raise InvalidInputError("the batch was stored by a later release")
     if "records" in content:

@@ -39,10 +39,16 @@ def stream_table(format: Format, header: Sequence[str], batches: Batches) -> Ite
     """A file's bytes, in pieces. None and NaN give empty cells, or null."""
     if format == "xlsx":
         return _xlsx(header, batches)
+    if format != "jsonl":
+        batches = chain([[header]], batches)
+    return (text_rows(format, header, batch) for batch in batches if batch)
+
+
+def text_rows(format: Format, header: Sequence[str], rows: Sequence[Sequence[Value]]) -> bytes:
+    """One or more rows of a format that is text, with no header line."""
     if format == "jsonl":
-        return (_json_lines(header, batch) for batch in batches if batch)
-    delimiter = b"," if format == "csv" else b"\t"
-    return (_delimited(batch, delimiter) for batch in chain([[header]], batches) if batch)
+        return _json_lines(header, rows)
+    return _delimited(rows, b"," if format == "csv" else b"\t")
 
 
 def _json_lines(header: Sequence[str], rows: Sequence[Sequence[Value]]) -> bytes:

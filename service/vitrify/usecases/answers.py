@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from vitrify.formulation.recipe import Conflict, Recipe, describe_conflict, describe_recipe
-from vitrify.store.outcomes import Heading, StoredOutcome
+from vitrify.store.outcomes import Heading, StoredOutcome, UnreadRow
+from vitrify.usecases.batch_rendering import cause_of
 from vitrify.usecases.service import Service
 
 
@@ -30,10 +31,19 @@ class StoredConflict(Conflict, _Stored):
     """The conflict, as a sentence."""
 
 
-Formulation = Annotated[StoredRecipe | StoredConflict, Field(discriminator="status")]
+class StoredFault(_Stored):
+    """A row of a batch that could not be read or solved."""
+
+    status: Literal["invalid", "failed"]
+    """There is no recipe."""
+    detail: str
+    """The cause."""
 
 
-def describe(service: Service, stored: StoredOutcome) -> Formulation:
+Formulation = Annotated[StoredRecipe | StoredConflict | StoredFault, Field(discriminator="status")]
+
+
+def describe(service: Service, stored: StoredOutcome | UnreadRow) -> Formulation:
     """Always in terms of the versions that gave the outcome."""
     source, site = service.source(stored.model_set_id), service.site(stored.model_set_id)
     outcome = stored.outcome
@@ -41,7 +51,7 @@ def describe(service: Service, stored: StoredOutcome) -> Formulation:
         "id": stored.id,
         "created_at": stored.created_at,
         "purpose": stored.purpose,
-        "feed_id": stored.request.feed.id,
+        "feed_id": stored.feed_id if isinstance(stored, UnreadRow) else stored.request.feed.id,
         "plant": source.plant_name,
         "plant_version": source.plant_version,
         "request": stored.request.model_dump(mode="json", exclude_defaults=True),
@@ -49,5 +59,7 @@ def describe(service: Service, stored: StoredOutcome) -> Formulation:
     }
     if outcome.status == "optimal":
         return StoredRecipe(**dict(describe_recipe(site, outcome)) | fields)
-    fields["detail"] = outcome.message
+    fields["detail"] = cause_of(outcome)
+    if outcome.status != "infeasible":
+        return StoredFault(**fields)
     return StoredConflict(**dict(describe_conflict(site, outcome)) | fields)

@@ -1,24 +1,31 @@
-"""One feed from a JSON file."""
+"""One feed from a JSON file, and options that are given beside a file."""
 
-from typing import IO
+import json
+from collections.abc import Mapping
+from pathlib import Path
 
 from vitrify.chemistry.feed import SIZES
-from vitrify.errors import InvalidInputError, TooLargeError
+from vitrify.errors import InvalidInputError
 from vitrify.formulation.request import OptimizeRequest
+from vitrify.tables.feed_rows import DEFAULT_GLASS_MASS_KG
 from vitrify.usecases.documents import MAX_REQUEST_BYTES, parse_json, validate
 
-DEFAULT_GLASS_MASS_KG = 1000
+
+def holds_one_request(path: Path) -> bool:
+    """If not, it is for the reader of tables to read or refuse."""
+    if path.stat().st_size > MAX_REQUEST_BYTES or path.suffix.lower() in (".jsonl", ".ndjson"):
+        return False
+    try:
+        document = json.loads(path.read_bytes())  # leniently: `read_request` names the faults
+    except (ValueError, RecursionError):
+        return False
+    return isinstance(document, dict) and "feeds" not in document
 
 
-def read_request(stream: IO[bytes], unit: str | None) -> OptimizeRequest:
+def read_request(path: Path, unit: str | None, options: Mapping[str, object]) -> OptimizeRequest:
     """A whole request, or a bare feed. `unit` serves if the feed names none."""
-    content = stream.read(MAX_REQUEST_BYTES + 1)
-    if len(content) > MAX_REQUEST_BYTES:
-        raise TooLargeError(f"a file of one feed may hold {MAX_REQUEST_BYTES / 1e6:g} MB")
-    document = parse_json(content)
-    if not isinstance(document, dict):
-        raise InvalidInputError("the file must hold one JSON object: a request, or a feed")
-    if "feed" not in document:
+    document = parse_json(path.read_bytes())
+    if not isinstance(document, dict) or "feed" not in document:
         document = {"feed": document}
     feed = document["feed"]
     if isinstance(feed, dict):
@@ -29,4 +36,12 @@ def read_request(stream: IO[bytes], unit: str | None) -> OptimizeRequest:
             raise InvalidInputError(f"the file says {own_unit}, but --unit is {unit}", "feed.unit")
         if all(feed.get(size) is None for size in SIZES):
             feed["glass_mass_kg"] = DEFAULT_GLASS_MASS_KG
-    return validate(OptimizeRequest, document)
+    return validate(OptimizeRequest, merged_options(document, options))
+
+
+def merged_options(own: Mapping[str, object], given: Mapping[str, object]) -> dict[str, object]:
+    """Neither wins: a file and a flag that differ are refused."""
+    for name, value in given.items():
+        if own.get(name) not in (None, value):
+            raise InvalidInputError("the file gives another value for it", name)
+    return {**own, **given}

@@ -6,7 +6,7 @@ from dataclasses import replace
 from vitrify.formulation.outcome import Outcome
 from vitrify.spec import Spec
 from vitrify.store import outcomes
-from vitrify.store.outcomes import Page, Search
+from vitrify.store.outcomes import Page, Search, StoredOutcome, UnreadRow
 from vitrify.usecases import tasks
 from vitrify.usecases.answers import Formulation, describe
 from vitrify.usecases.service import Service
@@ -33,20 +33,31 @@ def list_formulations(service: Service, search: Search) -> Page:
 
 def get_formulation(service: Service, formulation_id: str) -> Formulation:
     with service.database.read() as connection:
-        stored = outcomes.get(connection, formulation_id)
+        stored = outcomes.get_any(connection, formulation_id)
     return describe(service, stored)
 
 
 def replay_formulation(service: Service, formulation_id: str) -> Replay:
     with service.database.read() as connection:
-        stored = outcomes.get(connection, formulation_id)
-    time_limit_s = service.settings.time_limit_s
-    again = service.run(stored.model_set_id, tasks.solve_one, stored.request, time_limit_s)
+        stored = outcomes.get_any(connection, formulation_id)
+    again = _solve_again(service, stored)
     return Replay(
         matches=_same_answer(stored.outcome, again),
         original=describe(service, stored),
         replayed=describe(service, replace(stored, outcome=again)),
     )
+
+
+def _solve_again(service: Service, stored: StoredOutcome | UnreadRow) -> Outcome:
+    from vitrify.usecases.batch_solving import solve_each, solve_row
+
+    model_set_id, time_limit_s = stored.model_set_id, service.settings.time_limit_s
+    if isinstance(stored, UnreadRow):
+        return service.run(model_set_id, solve_row, stored.row, stored.request, time_limit_s)
+    request = stored.request
+    if stored.outcome.status in ("invalid", "failed"):  # for one request, these would be errors
+        return service.run(model_set_id, solve_each, [request.feed], request, time_limit_s)[0]
+    return service.run(model_set_id, tasks.solve_one, request, time_limit_s)
 
 
 def _same_answer(first: Outcome, second: Outcome) -> bool:

@@ -5,10 +5,11 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import lru_cache, partial
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
 from vitrify.errors import ConflictError, UnavailableError
 from vitrify.formulation.site import Site
+from vitrify.pool.background import BackgroundWorkers
 from vitrify.pool.workers import WorkerPool
 from vitrify.settings import Settings
 from vitrify.store import model_sets, plants
@@ -21,8 +22,20 @@ from vitrify.usecases.starter import install_starter
 _GRACE_S = 2.0
 """How long past its own time limit a solver gets to return before its worker is replaced."""
 
+_MOST_ASIDE = 8
+
 _Result = TypeVar("_Result")
 _Arguments = ParamSpec("_Arguments")
+
+
+class Call(Protocol):
+    """Waits for `function(*args)`, wherever that runs."""
+
+    def __call__(self, function: Callable[..., _Result], *args: object) -> _Result: ...
+
+
+def call_here(function: Callable[..., _Result], *args: object) -> _Result:
+    return function(*args)
 
 
 class Service:
@@ -32,6 +45,7 @@ class Service:
         self.settings = settings
         self.database = database
         self.pool: WorkerPool | None = None
+        self._places_aside = threading.BoundedSemaphore(_MOST_ASIDE)
         self.jobs_changed = threading.Event()
         """Wakes the runner of jobs."""
         self.source = lru_cache(sites.SITES_KEPT)(self._load_source)
@@ -63,6 +77,20 @@ class Service:
 
         source = self.source(model_set_id)
         return sites.call_remotely(in_worker, source, partial(function, **kwargs), *args)
+
+    @contextmanager
+    def aside(self, *, is_light: bool = False) -> Iterator[Call]:
+        """For work that a caller waits for: in a server, a process of the lowest priority."""
+        if self.pool is None or is_light:
+            yield call_here
+            return
+        if not self._places_aside.acquire(blocking=False):
+            raise UnavailableError(f"{_MOST_ASIDE} files are being read or written already")
+        try:
+            with closing(BackgroundWorkers(1)) as workers:
+                yield workers.run
+        finally:
+            self._places_aside.release()
 
     @contextmanager
     def workers(self) -> Iterator[WorkerPool]:

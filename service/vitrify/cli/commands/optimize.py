@@ -1,11 +1,16 @@
 """`vitrify optimize`."""
 
 import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
 EXIT_INFEASIBLE = 3
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl")
 
 
 @click.command("optimize")
@@ -15,32 +20,56 @@ EXIT_INFEASIBLE = 3
     "-o",
     "--output",
     type=click.Path(dir_okay=False, writable=True, path_type=Path),
-    help="Write the answer to this file, and not to standard output.",
+    help="Write to this .csv, .tsv, .xlsx, .jsonl or .json file, and not to standard output.",
 )
-def command(file: str, unit: str | None, output: Path | None) -> None:
-    """Formulate the feed in FILE, with no server.
+@click.option("--plant", help="The plant, if not the default one.")
+@click.option(
+    "--engine",
+    type=click.Choice(["gekko", "sqp", "gekko-full"]),
+    help="By default gekko for one request, and sqp for a table.",
+)
+@click.option("--confidence", type=float, help="The level of every interval, such as 0.95.")
+@click.option("--min-waste-loading", type=float, help="The least acceptable loading, such as 0.2.")
+@click.option("--unavailable", multiple=True, help="A chemical not to use. Repeat it for more.")
+def command(
+    file: str, unit: str | None, output: Path | None, unavailable: tuple[str, ...], **flags: object
+) -> None:
+    """Formulate the feeds in FILE, with no server; - is standard input.
 
-    FILE is JSON: a request as for POST /v1/optimize, or only its feed; - is standard input. With
-    no size, the batch is 1000 kg of glass. The answer is stored as a planning outcome. The exit
-    status is 3 if no recipe is feasible.
+    A table (CSV, TSV, xlsx, JSON or JSON Lines, a feed a row) gives a row for each feed, with its
+    status. One JSON request, or one bare feed, gives the whole answer as JSON, and exit status 3
+    if no recipe is feasible. With no size, a feed makes 1000 kg of glass. Answers are stored as
+    planning outcomes.
     """
     # As in a worker: the same digits, and NumPy starts sooner.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
     from vitrify.settings import read_settings
-    from vitrify.usecases.feed_file import read_request
-    from vitrify.usecases.optimize import optimize
+    from vitrify.usecases.feed_file import holds_one_request, read_request
     from vitrify.usecases.service import open_service
 
     if output and not output.parent.is_dir():
         raise click.BadParameter(f"there is no folder {output.parent}", param_hint="--output")
     if output and output.exists() and file != "-" and output.samefile(file):
         raise click.BadParameter("it would overwrite FILE", param_hint="--output")
-    with click.open_file(file, "rb") as stream:
-        request = read_request(stream, unit)
+    options = {name: value for name, value in flags.items() if value is not None}
+    if unavailable:
+        options["unavailable"] = [name.strip() for own in unavailable for name in own.split(",")]
+
+    with _on_disk(file) as path:
+        if (output and output.suffix.lower() in _TABLE_SUFFIXES) or not holds_one_request(path):
+            from vitrify.cli.batch import optimize_table
+            from vitrify.usecases.batch_intake import FeedFile
+
+            with open_service(read_settings()) as service:
+                optimize_table(service, FeedFile(path, path.name, unit, options), output)
+            return
+        request = read_request(path, unit, options)
+
+    from vitrify.usecases.optimize import optimize
+
     with open_service(read_settings()) as service:
         answer = optimize(service, request, "planning").formulation
-
     content = f"{answer.model_dump_json(indent=2)}\n".encode()
     if output:
         output.write_bytes(content)
@@ -49,3 +78,16 @@ def command(file: str, unit: str | None, output: Path | None) -> None:
     if answer.status == "infeasible":
         click.echo(f"No feasible recipe: {answer.detail}", err=True)
         raise SystemExit(EXIT_INFEASIBLE)
+
+
+@contextmanager
+def _on_disk(file: str) -> Iterator[Path]:
+    """A table is read twice, which a pipe does not allow."""
+    if file != "-" and Path(file).is_file():
+        yield Path(file)
+        return
+    with tempfile.TemporaryDirectory(prefix="vitrify-input-") as folder:
+        path = Path(folder, "standard input")
+        with click.open_file(file, "rb") as stream, path.open("wb") as copy:
+            shutil.copyfileobj(stream, copy)
+        yield path

@@ -1,0 +1,77 @@
+"""A file of feeds, made into the stored chunks of a batch."""
+
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from vitrify.errors import ConflictError, UnavailableError
+from vitrify.formulation.charge import Vessel
+from vitrify.formulation.problem import Demands
+from vitrify.formulation.request import Options
+from vitrify.store import batches, jobs
+from vitrify.store.batches import Chunk
+from vitrify.usecases.batch_splitting import BatchRequest, split_chunks, split_file
+from vitrify.usecases.documents import validate
+from vitrify.usecases.service import Service
+
+_ROWS_A_TRANSACTION = 2048
+
+
+class FeedFile(NamedTuple):
+    path: Path
+    name: str | None
+    """The user's name for it."""
+    unit: str | None
+    options: Mapping[str, object]
+    """Fields of `Options` that were given beside the file."""
+
+
+@contextmanager
+def staged_batch(service: Service, file: FeedFile) -> Iterator[tuple[str, BatchRequest]]:
+    """Check and store a file. Unless the block adds a job with this id, all is removed again."""
+    batch_id = jobs.new_id()
+    try:
+        with tempfile.TemporaryDirectory(prefix="vitrify-chunks-") as folder:
+            target = Path(folder, "chunks")
+            request, model_set_id = _split(service, file, target)
+            _store(service, batch_id, model_set_id, request, target)
+        yield batch_id, request
+    finally:
+        with suppress(UnavailableError), service.database.write() as connection:
+            batches.discard(connection, batch_id)
+            batches.drop_unneeded_input(connection)
+
+
+def _split(service: Service, file: FeedFile, target: Path) -> tuple[BatchRequest, int]:
+    traces: list[str] = []
+    with suppress(ConflictError):  # with no default plant, the file may still name one
+        plant = validate(Options, file.options).plant
+        traces = list(service.site(service.serving_set_id(plant)).plant.traces)
+    with service.aside() as run:
+        arguments = (file.path, file.name, file.unit, file.options)
+        request = run(split_file, *arguments, traces, target)
+        model_set_id = service.serving_set_id(request.options.plant)
+        site = service.site(model_set_id)
+        if list(site.plant.traces) != traces:
+            request = run(split_file, *arguments, list(site.plant.traces), target)
+    for check_options in (Demands.of, Vessel.of):
+        check_options(site, request.options)
+    return request, model_set_id
+
+
+def _store(
+    service: Service, batch_id: str, model_set_id: int, request: BatchRequest, target: Path
+) -> None:
+    size = request.chunk_rows
+    chunks = (
+        Chunk(number * size, min(size, request.feeds - number * size), content)
+        for number, content in enumerate(split_chunks(target, request))
+    )
+    with service.database.write() as connection:
+        batches.add(connection, batch_id, model_set_id)
+    while some := list(islice(chunks, _ROWS_A_TRANSACTION // size)):
+        with service.database.write() as connection:
+            batches.add_chunks(connection, batch_id, some)

@@ -1,0 +1,83 @@
+"""A batch's outcomes as a table. Workers load this file, and start quickly: it needs no NumPy."""
+
+import pickle
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from vitrify.formulation.outcome import Outcome
+from vitrify.store.outcome_rows import KeptRow, public_id
+from vitrify.tables.writer import Format, Value, stream_table, text_rows
+
+_FIGURES = ("waste_loading", "basis", "glass_mass_kg", "feed_oxide_kg", "feed_volume_l")
+_FIGURES_TOO = ("water_l", "sucrose_kg", "confidence")
+_LAST = ("binding", "cause", "notes", "simulated", "engine", "formulation_id")
+
+
+@dataclass(frozen=True)
+class ResultLayout:
+    chemicals: tuple[str, ...]
+    properties: tuple[str, ...]
+    simulated: bool
+
+    @property
+    def header(self) -> list[str]:
+        doses = [f"additions_kg.{name}" for name in self.chemicals]
+        ends = [f"{name}.{end}" for name in self.properties for end in ("value", "low", "high")]
+        return ["id", "status", *_FIGURES, *_FIGURES_TOO, *doses, *ends, *_LAST]
+
+    def rows(self, kept: Sequence[KeptRow]) -> list[list[Value]]:
+        no_recipe: list[Value] = [None] * (len(self.header) - len(_LAST) - 2)
+        rows = []
+        for number, token, feed_id, content in kept:
+            outcome = Outcome.from_bytes(content)
+            row: list[Value] = [feed_id, outcome.status]
+            if batch := outcome.batch:
+                row += (batch.waste_loading, batch.basis, batch.glass_mass_kg, batch.feed_oxide_kg)
+                row += (batch.feed_volume_l, batch.water_l, batch.sucrose_kg, batch.confidence)
+                row += batch.additions_kg
+                for own in batch.properties:
+                    row += (own.value, own.low, own.high)
+                row += (" ".join(outcome.limits) or None, None)
+            else:
+                row += (*no_recipe, None, cause_of(outcome))
+            row += (_notes(outcome), self.simulated, outcome.engine, public_id(token, number))
+            rows.append(row)
+        return rows
+
+    def closing_row(self, cause: str) -> list[Value]:
+        """Ends a table that lacks some feeds, so that it cannot pass for a whole one."""
+        cells = {"status": "incomplete", "cause": cause}
+        return [cells.get(name) for name in self.header]
+
+    def text(self, format: Format, kept: Sequence[KeptRow]) -> bytes:
+        return text_rows(format, self.header, self.rows(kept))
+
+    def write_workbook(self, pieces: Path, last_rows: list[list[Value]], target: Path) -> None:
+        """`pieces` holds lists of `KeptRow`, pickled one after another."""
+
+        def rows() -> Iterator[list[list[Value]]]:
+            with pieces.open("rb") as file:
+                while file.peek(1):
+                    yield self.rows(pickle.load(file))
+            yield last_rows
+
+        with target.open("wb") as file:
+            file.writelines(stream_table("xlsx", self.header, rows()))
+
+
+def _notes(outcome: Outcome) -> str | None:
+    notes = []
+    if outcome.below_detection:
+        notes.append(f"counted at the detection limit: {', '.join(outcome.below_detection)}")
+    if outcome.counted_as_others:
+        notes.append(f"counted as Others: {', '.join(outcome.counted_as_others)}")
+    if outcome.taken_as_zero:
+        notes.append(f"taken as zero: {', '.join(outcome.taken_as_zero)}")
+    if outcome.cut_short:
+        notes.append("the time limit stopped an engine")
+    return "; ".join(notes) or None
+
+
+def cause_of(outcome: Outcome) -> str:
+    return f"{outcome.field}: {outcome.message}" if outcome.field else outcome.message

@@ -1,0 +1,70 @@
+"""What a worker does with an uploaded file: check it as a whole, and cut it into chunks."""
+
+import hashlib
+import pickle
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+
+from vitrify.formulation.request import Options
+from vitrify.spec import Spec
+from vitrify.tables.documents import printable
+from vitrify.tables.feeds import FeedTable
+from vitrify.usecases.documents import validate
+from vitrify.usecases.feed_file import merged_options
+
+# A chunk should be quick to solve again after a crash, and quick to insert.
+_CHUNK_ROWS = {"sqp": 256, "gekko": 8, "gekko-full": 2}
+
+
+class BatchRequest(Spec):
+    """What a batch was asked to do."""
+
+    options: Options
+    """They hold for every feed."""
+    file_name: str | None
+    feeds: int
+    """How many rows the file has."""
+    ignored_columns: tuple[str, ...]
+    """Columns that were not read, such as notes and dates."""
+    chunk_rows: int
+    """How many feeds are solved and stored together."""
+    sha256: str
+    """Of the rows as they were read."""
+
+    @property
+    def chunk_count(self) -> int:
+        return -(-self.feeds // self.chunk_rows)
+
+
+def split_file(
+    path: Path,
+    name: str | None,
+    unit: str | None,
+    given: Mapping[str, object],
+    traces: Collection[str],
+    target: Path,
+) -> BatchRequest:
+    """Write the chunks to `target`. `given` are options from outside the file."""
+    table = FeedTable.open(path, name=name, unit=unit, traces=traces)
+    options = validate(Options, merged_options(table.options, given))
+    engine = options.engine or "sqp"
+    digest = hashlib.sha256()
+    with target.open("wb") as file:
+        for chunk in table.chunks(_CHUNK_ROWS[engine]):
+            digest.update(chunk)
+            pickle.dump(chunk, file)
+    return BatchRequest(
+        options=options.model_copy(update={"engine": engine}),
+        file_name=printable(name[-200:]) if name else None,
+        feeds=table.row_count,
+        ignored_columns=tuple(printable(column[:200]) for column in table.ignored_columns),
+        chunk_rows=_CHUNK_ROWS[engine],
+        sha256=digest.hexdigest(),
+    )
+
+
+def split_chunks(target: Path, request: BatchRequest) -> Iterator[bytes]:
+    """What `split_file` wrote."""
+    with target.open("rb") as file:
+        for _ in range(request.chunk_count):
+            yield pickle.load(file)
