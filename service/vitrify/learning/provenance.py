@@ -41,9 +41,10 @@ def copied_row(new: Rows, known: Rows) -> int | None:
         _spread(new, components), k=[1, 2, 3, 4], p=np.inf, distance_upper_bound=_SAME_GLASS
     )
     rows, ranks = np.nonzero(np.isfinite(distances))  # several, since replicates share a glass
+    matches = np.asarray(nearest)[rows, ranks]
     for ours in new.columns:
         for theirs in known.columns:
-            row = _copied_value(rows, ours[rows], theirs[nearest[rows, ranks]])
+            row = _copied_value(rows, ours[rows], theirs[matches])
             if row is not None:
                 return row
     return None

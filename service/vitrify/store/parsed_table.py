@@ -1,7 +1,7 @@
 """A table as it was understood when it was stored, so that no later reader can change it."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 import numpy as np
@@ -84,16 +84,23 @@ class ParsedTable(GlassTable):
 
 def pack(table: GlassTable) -> bytes:
     """What `ParsedTable.from_bytes` opens."""
-    columns = []
-    for heading, name in zip(table._headings, table.columns, strict=True):
-        column = _Column(heading, name, table.unit(heading), table.texts(heading))
-        try:
-            column.numbers = table.numbers(heading).astype(_FLOAT).tobytes()
-            if any("<" in text or "≤" in text or not text.isascii() for text in column.texts):
-                column.below_detection = table.below_detection(heading)
-        except InvalidInputError as error:
-            column.why_not_numbers = error.cause
-        columns.append(column)
+    columns = [_parsed_column(table, index) for index in range(len(table.columns))]
     glasses = table.glasses.astype(_FLOAT).tobytes()
     content = _Content(table.components, glasses, table.lines, columns)
     return zlib.compress(msgspec.msgpack.encode(content), 1)
+
+
+def _parsed_column(table: GlassTable, index: int) -> _Column:
+    heading, name = table._headings[index], table.columns[index]
+    cells = [[row[index]] for row in table._cells]
+    alone = replace(
+        table, columns=(name,), _headings=(heading,), _cells=cells
+    )  # headings may repeat
+    column = _Column(heading, name, alone.unit(heading), alone.texts(heading))
+    try:
+        column.numbers = alone.numbers(heading).astype(_FLOAT).tobytes()
+        if any("<" in text or not text.isascii() for text in column.texts):
+            column.below_detection = alone.below_detection(heading)
+    except InvalidInputError as error:
+        column.why_not_numbers = error.cause
+    return column

@@ -1,7 +1,9 @@
 """Creating, showing and retiring plants."""
 
 from vitrify.errors import InvalidInputError, UnavailableError
+from vitrify.formulation.charge import Vessel
 from vitrify.formulation.plant import Plant
+from vitrify.formulation.request import Options
 from vitrify.learning.promotion import solve_reference_feeds
 from vitrify.spec import Spec
 from vitrify.store import models, plants
@@ -64,11 +66,19 @@ def retire(service: Service, name: str) -> PlantSummary:
 
 
 def _reference_loadings(source: SiteSource) -> list[float]:
+    site = source.build()
+    vessel = Vessel.of(site, Options())
+    for row, feed in enumerate(site.plant.reference_feeds):
+        try:
+            vessel.read(feed)
+        except InvalidInputError as error:
+            inside = (error.field or "").removeprefix("feed").strip(".")
+            field = f"reference_feeds.{row}.{inside}".rstrip(".")
+            raise InvalidInputError(error.cause, field) from None
     loadings = []
-    for row, (feed, outcome) in enumerate(solve_reference_feeds(source.build()).items()):
+    for row, (label, outcome) in enumerate(solve_reference_feeds(site).items()):
         if outcome.batch is None:
-            inside = (outcome.field or "feed").removeprefix("feed")
-            field = f"reference_feeds.{row}{inside if inside.startswith('.') else ''}"
-            raise InvalidInputError(f"feed {feed} has no recipe: {outcome.message}", field)
+            cause = f"feed {label} has no recipe: {outcome.message}"
+            raise InvalidInputError(cause, f"reference_feeds.{row}")
         loadings.append(outcome.batch.waste_loading)
     return loadings

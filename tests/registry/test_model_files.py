@@ -1,0 +1,90 @@
+import hashlib
+import json
+import pickle
+from dataclasses import replace
+
+import joblib
+import numpy as np
+import pytest
+
+from vitrify.store import models
+from vitrify.tables.glasses import read_glass_table
+from vitrify.uncertainty.property_model import PropertyModel
+
+
+def sealed(content):
+    return b"vitrify-model 1 sha256:%s\n%s" % (
+        hashlib.sha256(content).hexdigest().encode(),
+        content,
+    )
+
+
+def test_an_exported_version_imports_as_the_same_model(own_client):
+    place = "/v1/models/demo-law-pct/versions/1"
+    original, file = own_client.get(place).json(), own_client.get(f"{place}/file").content
+    copy = own_client.post("/v1/models/copy/versions", files={"file": file}).json()
+    assert (copy["name"], copy["champion"]) == ("copy", False)
+    assert all(copy[key] == original[key] for key in ("sha256", "record", "datasets", "origin"))
+
+
+def test_a_damaged_or_forged_file_is_refused(own_client, viscosity):
+    def forged(record=None, **changes):
+        record = viscosity.record | (record or {})
+        return sealed(replace(viscosity, record=record, **changes).to_bytes())
+
+    good, held_out = forged(), viscosity.record["held_out"]
+    middle = len(good) // 2
+    for file, status, word in (
+        (b"", 422, "not a model"),
+        (good[:-9], 422, "checksum"),
+        (good[:middle] + bytes([good[middle] ^ 1]) + good[middle + 1 :], 422, "checksum"),
+        (sealed(pickle.dumps(viscosity)), 422, "not a Vitrify model"),
+        (forged(lowest=viscosity.lowest * np.nan), 422, "lowest"),
+        (forged(components=("Flour", *viscosity.components[1:])), 422, "Flour"),
+        (forged({"held_out": held_out | {"rows": -1}}), 422, "impossible"),
+        (forged({"family": "a\0"}), 422, "record"),
+        (forged({"rows": "12"}), 422, "record"),
+        (forged(origin="measured"), 422, "two origins"),
+        (forged({"origin": "measured"}, origin="measured"), 409, "simulated"),
+    ):
+        refusal = own_client.post("/v1/models/copy/versions", files={"file": file})
+        assert (refusal.status_code, word in refusal.json()["detail"]) == (status, True), word
+    assert own_client.get("/v1/models/copy").status_code == 404
+
+
+def test_commands_export_and_import_and_overwrite_nothing(vitrify, tmp_path):
+    file = tmp_path / "pct.vitrify"
+    vitrify("models", "export", "demo-law-pct", 1, "-o", file)
+    assert "exists" in vitrify("datasets", "download", "demo-law", "-o", file, exit_code=1)
+    vitrify("models", "import", "demo-law-pct", file)
+    assert "no objection" in vitrify("models", "review", "demo-law-pct", 2)
+    vitrify("models", "promote", "demo-law-pct", 2, "--reason", "a\x1b[2J test")
+    vitrify("models", "rollback", "demo-law-pct")
+    assert "a [2J test" in vitrify("models", "history", "demo-law-pct")
+    listed = json.loads(vitrify("models", "list", "demo-law-pct", "--json"))
+    assert [model["champion"] for model in listed] == [True, False]
+    assert json.loads(vitrify("models", "show", "demo-law-pct", 2))["unit"] == "g/L"
+
+
+def test_a_pipeline_is_imported_from_a_table_without_others(vitrify, service, tmp_path):
+    from sklearn.linear_model import Ridge
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    random = np.random.default_rng(0)
+    glasses = random.dirichlet([20, 5, 5], 60)
+    values = glasses @ [3, -2, 1] + random.normal(0, 0.05, 60)
+    table, file = tmp_path / "lab.csv", tmp_path / "model.joblib"
+    rows = np.column_stack([glasses, values])
+    np.savetxt(table, rows, delimiter=",", header="SiO2,Na2O,CaO,y (K)", comments="")
+    glasses = read_glass_table(table).glasses
+    pipeline = make_pipeline(StandardScaler(), Ridge()).fit(glasses, values)
+    joblib.dump(pipeline, file)
+    options = ("--dataset", "lab:1", "--target", "y", "--origin", "simulated")
+    vitrify("datasets", "add", "lab", table, "--origin", "simulated")
+    assert "joblib" in vitrify("models", "import-estimator", "own", table, *options, exit_code=1)
+    vitrify("models", "import-estimator", "own", file, *options)
+    with service.database.read() as connection:
+        model = PropertyModel.from_bytes(models.load(connection, "own", 1).content)
+    predicted = model.predictor.mean.predict(np.pad(glasses, [(0, 0), (0, 1)]))
+    assert predicted == pytest.approx(pipeline.predict(glasses), abs=1e-8)
