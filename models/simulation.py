@@ -47,6 +47,21 @@ def true_values(name, glasses):
     return linear + products + model.get("offset", 0)
 
 
+def meets_every_limit(glasses):
+    """Whether the true properties of each glass lie inside the starter plant's limits."""
+    viscosity, conductivity, pct, tolerance, corrosion = (
+        true_values(name, glasses) for name in NOISE_SD
+    )
+    inside = [
+        (np.log(2) <= viscosity) & (viscosity <= np.log(8)),
+        (np.log(0.12) <= conductivity) & (conductivity <= np.log(0.59)),
+        pct <= np.log(4),
+        tolerance >= 100 * glasses[:, COMPONENTS.index("SO3")],
+        corrosion <= np.log(0.04),
+    ]
+    return np.all(inside, axis=0)
+
+
 def measure(name, glasses, rng):
     """A simulated measurement of each glass, on the modelling scale."""
     return true_values(name, glasses) + rng.normal(0, NOISE_SD[name], len(glasses))

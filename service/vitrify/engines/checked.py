@@ -32,6 +32,10 @@ def check(
     solve_again: Callable[[Problem, Solution], Solution],
 ) -> Checked:
     """Where a limit is missed, as with coarse dosing and curved models, aim inside it and retry."""
+    if charge.inventory_kg.any():
+        # A batch that is acceptable as it stands needs nothing, whatever the solvers' cushions.
+        complete = assess(problem.site, charge, np.zeros_like(found.x), demands.level).passes
+        found.x[complete], found.shortfall[complete] = 0, 0
     for attempts_left in reversed(range(MOST_ATTEMPTS)):
         doses_kg = problem.doses_kg(found.x)
         with np.errstate(all="ignore"):  # a failed row holds nonsense, and NaN does not pass

@@ -23,6 +23,7 @@ from vitrify.formulation.request import Options
 from vitrify.formulation.site import Site
 
 AGREEMENT = 1e-4  # 0.01 wt% of loading
+COARSE = 0.01  # rounding, as a share of the least glass that the batch can make
 LOCK_STEP_FEEDS = 64  # enough to hide NumPy's overhead, few enough to stay in the cache
 
 
@@ -32,7 +33,7 @@ def formulate(
     """An outcome for each feed. Options that the plant cannot take raise `InvalidInputError`."""
     deadline = time.monotonic() + time_limit_s
     demands = Demands.of(site, options)
-    vessel = Vessel(site, options.heel, site.chemical_vector(options.added_kg, "added_kg"))
+    vessel = Vessel.of(site, options)
     outcomes: dict[int, Outcome] = {}
     readable: list[tuple[int, Feed, Analysis]] = []
     for row, feed in enumerate(feeds):
@@ -113,11 +114,16 @@ def _refusal(checked: Checked, row: int, engine: str, demands: Demands) -> Outco
     if checked.passes[row]:
         nearest = float(checked.assessment.waste_loading[row])
         in_the_way.append(LEAST_LOADING)
-        message = f"the waste loading can reach {nearest:.2%}, not the {demands.min_waste_loading:.2%} required, because of {listed}"
+        message = (
+            f"the waste loading can reach {nearest:.2%}, not the {demands.min_waste_loading:.2%} "
+            f"required, because of {listed}"
+        )
     else:
         nearest, message = None, f"no waste loading meets all of {listed}"
     if missing := list(compress(plant.chemicals, demands.stock_kg == 0)):
         message += f", without {', '.join(missing)}"
+    if checked.problem.rounding_kg[row].sum() * checked.problem.per_kg_origin[row] > COARSE:
+        message += "; the steps of the scales are coarse for so small a batch"
     return Outcome(
         "infeasible",
         engine,

@@ -16,7 +16,7 @@ from vitrify.chemistry.components import glass_fractions
 from vitrify.chemistry.feed import Feed
 from vitrify.errors import InvalidInputError
 from vitrify.formulation.melter_feed import SUCROSE_KG_PER_L, supplements
-from vitrify.formulation.request import Heel
+from vitrify.formulation.request import Heel, Options
 from vitrify.formulation.site import Site
 
 WASTE, CHEMICALS, HEEL = 0, slice(1, -1), -1
@@ -77,6 +77,10 @@ class Vessel:
             self._inventory_kg[HEEL] = heel.oxide_mass_kg
         self._sources *= columns.retention
         self._glass_kg = float(self._inventory_kg @ self._sources @ columns.mass)
+
+    @classmethod
+    def of(cls, site: Site, options: Options) -> Self:
+        return cls(site, options.heel, site.chemical_vector(options.added_kg, "added_kg"))
 
     def read(self, feed: Feed) -> Analysis:
         """The feed's oxides. Raises `InvalidInputError` if it is wrong, or cannot fit."""

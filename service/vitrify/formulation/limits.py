@@ -11,7 +11,7 @@ from vitrify.formulation.plant import Plant, WeightedSum
 from vitrify.uncertainty.property_model import PropertyModel, to_modelled
 
 SIDES = (("minimum", 1.0), ("maximum", -1.0))
-LEAST_LOADING = "min_waste_loading"
+LEAST_LOADING, RANGE, STOCK = "min_waste_loading", "range", "stock"
 
 
 class Columns:
@@ -43,38 +43,52 @@ class LinearLimits:
     weights: Floats
     retained: Flags
     """Whether an error in retention moves the margin."""
+    easing: Floats
+    """What the weights gain when a limit is eased by one of its own units."""
 
     @classmethod
     def of(
         cls, plant: Plant, columns: Columns, ranges: list[tuple[PropertyModel, Floats]]
     ) -> "LinearLimits":
         """`ranges` holds each model with the matrix that lumps columns into its components."""
-        rows: list[tuple[str, Floats, bool]] = []
+        rows: list[tuple[str, Floats, bool, Floats]] = []
 
-        def add(name: str, weights: Floats, sign: float, limit: float, basis: str) -> None:
-            row = sign * (weights - limit * columns.mass) / (abs(limit) or np.abs(weights).max())
+        def add(
+            name: str, weights: Floats, total: Floats, sign: float, limit: float, basis: str
+        ) -> None:
+            """sign · (weights · glass / total · glass - limit) >= 0"""
+            size = abs(limit) or np.abs(weights).max() or 1
+            row = sign * (columns.on_basis(weights, basis) - limit * total) / size
             if row.min() < 0:  # otherwise no glass can break it
-                rows.append((name, columns.on_basis(row, basis), basis == "retained"))
+                rows.append((name, row, basis == "retained", total / size))
 
         for name, rule in plant.rules.items():
+            weights, total = (
+                columns.vector(rule.weights),
+                columns.on_basis(columns.mass, rule.basis),
+            )
             for side, sign in SIDES:
                 if (limit := getattr(rule, side)) is not None:
-                    add(f"{name}.{side}", columns.vector(rule.weights), sign, limit, rule.basis)
+                    add(f"{name}.{side}", weights, total, sign, limit, rule.basis)
         for name, trace in plant.traces.items():
-            if trace.maximum_per_kg:
-                weights = columns.vector({name: 1})
-                if trace.basis == "batched":  # what is batched, for each kg of glass poured
-                    weights /= columns.retention
-                add(f"{name}.maximum", weights, -1, trace.maximum_per_kg, "retained")
-                rows[-1] = (*rows[-1][:2], trace.basis == "retained")
+            if limit := trace.maximum_per_kg:  # on either basis, for each kg of glass poured
+                add(
+                    f"{name}.maximum",
+                    columns.vector({name: 1}),
+                    columns.mass,
+                    -1,
+                    limit,
+                    trace.basis,
+                )
         for (members, side, sign), limit in _tightest_ranges(ranges).items():
             weights = np.isin(np.arange(columns.size), members).astype(float)
             name = "+".join(columns.names[member] for member in members)
-            add(f"range.{name}.{side}", weights, sign, limit, "retained")
+            add(f"{RANGE}.{name}.{side}", weights, columns.mass, sign, limit, "retained")
         return cls(
             tuple(row[0] for row in rows),
             np.reshape([row[1] for row in rows], (-1, columns.size)),
             np.array([row[2] for row in rows], bool),
+            np.reshape([row[3] for row in rows], (-1, columns.size)),
         )
 
 
@@ -112,7 +126,7 @@ class PropertyLimits:
         self.side = (self.sign < 0).astype(np.intp)
         """0 for a minimum, 1 for a maximum."""
         self.as_written = np.tile([-np.inf, np.inf], (len(models), 1))
-        """(properties, sides): each limit in the property's unit; NaN if it moves with the glass."""
+        """(properties, sides): each limit in its own unit; NaN if it moves with the glass."""
         self.as_written[self.property, self.side] = [
             np.nan if isinstance(side[3], WeightedSum) else side[3] for side in sides
         ]

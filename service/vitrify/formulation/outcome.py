@@ -67,6 +67,8 @@ class Outcome(Record):
     """The time limit ended the search, so that a replay may differ."""
     solver: str | None = None
     """Which of Gekko's solvers found the recipe."""
+    smallest_conflict: tuple[str, ...] | None = None
+    """Worked out for single requests only: it takes many solves."""
 
     def to_bytes(self) -> bytes:
         return msgspec.msgpack.encode(self)

@@ -113,13 +113,13 @@ class Plant(Spec):
     """The relative standard deviation of the amount of waste transferred."""
     traces: dict[Name, Trace] = Field({}, max_length=100)
     """Trace species to follow."""
-    retention: dict[str, Retention] = {}
+    retention: dict[str, Retention] = Field({})
     """The share of a component or trace that stays in the glass; 1 where not given."""
-    retention_rsd: dict[str, RelativeError] = {}
+    retention_rsd: dict[str, RelativeError] = Field({})
     """The relative standard deviation of each retention."""
     carbon_to_nitrogen: NonNegative | None = None
     """Sucrose is added until there are this many moles of organic carbon a mole of nitrogen."""
-    dilute_to_mol_per_l: dict[str, Positive] = {}
+    dilute_to_mol_per_l: dict[str, Positive] = Field({})
     """Water is added until the waste holds no more than this of each element named."""
     reference_feeds: tuple[Feed, ...] = Field((), max_length=100)
     """Typical feeds. A model is not promoted if one of them stops solving with it."""
@@ -143,6 +143,8 @@ class Plant(Spec):
         for group in (names, [name.lower() for name in self.chemicals]):
             if twice := sorted({name for name in group if group.count(name) > 1}):
                 raise ValueError(f"the name {twice[0]} is used twice")
+        if reserved := {"range", "stock"}.intersection(name.split(".")[0] for name in names):
+            raise ValueError(f"the name {reserved.pop()} is kept for the service's own limits")
         return self
 
 

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from vitrify.chemistry.components import glass_fractions
 from vitrify.formulation.figures import property_figures
+from vitrify.formulation.limits import RANGE
 from vitrify.formulation.plant import Confidence
 from vitrify.formulation.recipe import PropertyResult, Sourced, describe_properties, describe_source
 from vitrify.formulation.site import Site
@@ -49,14 +50,12 @@ def predict(site: Site, request: PredictRequest) -> Predictions:
     glasses = np.zeros((len(request.glasses), site.columns.size))
     for row, glass in enumerate(request.glasses):
         glasses[row, : len(components)] = glass_fractions(glass, components, f"glasses.{row}")
-    mean, variance = np.hsplit(
-        np.column_stack([s.predict(glasses) for s in site.stack.surrogates]), 2
-    )
+    mean, variance = site.predict(glasses)
     half_width = level.model * np.sqrt(variance)
     limits, linear = site.property_limits, site.linear_limits
     limit, _ = limits.at(glasses[:, None])
     reached = limits.sign * (mean[:, limits.property] - limit) <= half_width[:, limits.property]
-    is_range = np.array([name.startswith("range.") for name in linear.names], bool)
+    is_range = np.array([name.startswith(f"{RANGE}.") for name in linear.names], bool)
     outside = (glasses @ linear.weights.T < -1e-9) & is_range
     figures = property_figures(site, mean, half_width, np.zeros_like(mean), limit, level)
     predictions = [

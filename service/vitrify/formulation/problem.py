@@ -17,7 +17,7 @@ import numpy as np
 
 from vitrify.arrays import Floats
 from vitrify.formulation.charge import CHEMICALS, WASTE, ByFeed, Charge
-from vitrify.formulation.limits import LEAST_LOADING
+from vitrify.formulation.limits import LEAST_LOADING, STOCK
 from vitrify.formulation.request import Options
 from vitrify.formulation.site import Level, Site
 
@@ -97,10 +97,12 @@ class Problem(ByFeed):
         return len(self.most)
 
     def shares(self, x: Floats) -> Floats:
-        return self.shares_origin + np.vecmat(x, self.shares_slope)
+        shares: Floats = self.shares_origin + np.vecmat(x, self.shares_slope)
+        return shares
 
     def glass(self, x: Floats) -> Floats:
-        return self.glass_origin + np.vecmat(x, self.glass_slope)
+        glass: Floats = self.glass_origin + np.vecmat(x, self.glass_slope)
+        return glass
 
     def loading(self, x: Floats) -> Floats:
         loading: Floats = np.vecdot(self.shares(x), self.waste_share)
@@ -175,7 +177,7 @@ def pose(site: Site, charge: Charge, demands: Demands) -> Problem:
     limit_names = (
         *site.property_limits.names,
         *site.linear_limits.names,
-        *(f"stock.{names[chemical]}" for chemical in stocked),
+        *(f"{STOCK}.{names[chemical]}" for chemical in stocked),
         LEAST_LOADING,
     )
     slack = np.zeros((count, len(limit_names)))

@@ -120,7 +120,10 @@ class Conflict(Sourced):
     """Why no recipe exists."""
 
     conflict: tuple[str, ...]
-    """Limits that cannot all be met."""
+    """The limits in the way."""
+    smallest_conflict: tuple[str, ...] | None
+    """The fewest limits that cannot all be met; `range` is the models' whole composition range.
+    Null for a row of a batch, whose explanation gives it."""
     nearest_waste_loading: float | None
     """The highest loading that can be reached; null if no loading meets the other limits."""
 
@@ -214,5 +217,9 @@ def describe_recipe(site: Site, outcome: Outcome) -> Recipe:
 
 
 def describe_conflict(site: Site, outcome: Outcome) -> Conflict:
-    own = {"conflict": outcome.limits, "nearest_waste_loading": outcome.nearest_waste_loading}
+    own = {
+        "conflict": outcome.limits,
+        "smallest_conflict": outcome.smallest_conflict,
+        "nearest_waste_loading": outcome.nearest_waste_loading,
+    }
     return Conflict.model_validate(describe_source(site) | own)

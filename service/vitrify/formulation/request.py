@@ -9,6 +9,7 @@ from vitrify.formulation.plant import Confidence
 from vitrify.spec import Fraction, Name, NonNegative, Spec
 
 EngineName = Literal["gekko", "sqp", "gekko-full"]
+Samples = Annotated[int, Field(ge=100, le=100_000, strict=True)]
 Kilograms = Annotated[NonNegative, Field(le=1e12)]
 
 
@@ -58,3 +59,18 @@ class OptimizeRequest(Options):
 
     feed: Feed
     """The waste."""
+    corrects: Name | None = None
+    """The id of the formulation of which this is a later step."""
+
+
+class VerifyRequest(Conditions):
+    """A batch as it was really made."""
+
+    feed: Feed
+    """The waste, and the amount that was transferred."""
+    additions_kg: dict[Name, Kilograms] = Field(max_length=100)
+    """The mass of each chemical that went in."""
+    formulation_id: Name | None = None
+    """The recipe that it was made from, to record it as made."""
+    monte_carlo_samples: Samples | None = None
+    """Also check the process uncertainty by drawing this many batches."""

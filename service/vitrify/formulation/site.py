@@ -100,6 +100,13 @@ class Site:
             [PROPERTY_CUSHION * self.typical_sd, LINEAR_CUSHION * leeway]
         )
 
+    def predict(self, glasses: Floats) -> tuple[Floats, Floats]:
+        """The mean and the variance of each property of each glass, on the modelling scale."""
+        values = np.column_stack(
+            [surrogate.predict(glasses) for surrogate in self.stack.surrogates]
+        )
+        return values[:, : len(self.models)], values[:, len(self.models) :]
+
     def limit_hessians(self, models: Expansion) -> Floats:
         """The Hessian of the mean behind each property limit."""
         if self.stack.is_quadratic:

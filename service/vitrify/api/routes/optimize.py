@@ -1,6 +1,6 @@
-"""`/v1/optimize`."""
+"""`/v1/optimize`, and corrections."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Body, Response
 
@@ -12,6 +12,7 @@ from vitrify.formulation.request import OptimizeRequest
 from vitrify.store.outcomes import Heading
 from vitrify.usecases import optimize as usecase
 from vitrify.usecases.answers import StoredRecipe
+from vitrify.usecases.corrections import Correction, correction_request
 
 router = guarded_router("formulations")
 
@@ -29,18 +30,21 @@ class NoFeasibleRecipe(Conflict, Heading, problems.Problem):
     """No recipe meets every limit. This outcome is stored like any other."""
 
 
+_REFUSALS: dict[int | str, dict[str, Any]] = {
+    **problems.documented(400, 409, 413),
+    422: {
+        "model": problems.InputProblem | NoFeasibleRecipe,
+        "description": "Invalid input, or no feasible recipe",
+    },
+}
+
+
 @router.post(
     "/optimize",
     summary="Formulate one feed",
     response_model=StoredRecipe,
     response_description="The recipe, checked and stored",
-    responses={
-        **problems.documented(400, 409, 413),
-        422: {
-            "model": problems.InputProblem | NoFeasibleRecipe,
-            "description": "Invalid input, or no feasible recipe",
-        },
-    },
+    responses=_REFUSALS,
 )
 def optimize(
     request: Annotated[OptimizeRequest, Body(examples=[_EXAMPLE])],
@@ -61,3 +65,23 @@ def optimize(
     fields = {name: value for name, value in answer if name in NoFeasibleRecipe.model_fields}
     problem = NoFeasibleRecipe(**fields | problems.heading(422, "No feasible recipe"))
     return problems.respond(problem, headers)
+
+
+@router.post(
+    "/formulations/{id}/corrections",
+    summary="Correct a batch",
+    response_model=StoredRecipe,
+    response_description="The further additions, checked and stored",
+    responses=_REFUSALS | problems.documented(404),
+)
+def correct_batch(
+    id: str,
+    correction: Correction,
+    service: TheService,
+    caller: Caller,
+    metrics: TheMetrics,
+    idempotency_key: IdempotencyKey = None,
+) -> Response:
+    """The least further additions that make acceptable what is in the vessel."""
+    request = correction_request(service, id, correction)
+    return optimize(request, service, caller, metrics, idempotency_key)

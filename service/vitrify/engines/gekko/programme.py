@@ -36,7 +36,7 @@ def write_programme(problem: Problem, x: Floats, radius: float, *, whole: bool) 
     algebra = Algebra()
     writer = _WholeWriter(algebra, problem, x, properties) if whole else None
     margin_texts = []
-    for row in np.flatnonzero(np.isfinite(margins)):
+    for row in np.flatnonzero(np.isfinite(margins)).tolist():
         if writer and row < modelled:
             margin_texts.append(writer.margin(row, margins[row], tangents[row]))
         elif worst[row] <= 0:

@@ -13,9 +13,9 @@ from vitrify.formulation.margins import Tangent, linear_margins, property_margin
 from vitrify.formulation.problem import PENALTY, Problem
 
 MOST_STEPS = 80
-SETTLED = 5e-5  # a step this short leaves an error far inside the limits' cushions
-PROMISE = 0.1  # the objective that a search may yet gain or lose, for each unit of its last step
-SAME_BASIN = 0.01
+SETTLED = 2e-4  # a step this short leaves an error inside the limits' cushions
+PROMISE = 0.05  # the objective that a search may yet gain or lose, for each unit of its last step
+SAME_BASIN = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +109,7 @@ class Race:
         hope = score + doubt + PENALTY * np.minimum(reached.shortfall, 100 * length)
         trails = hope < self._assured[feed, leader]
         joined = np.abs(reached.x - self._x[feed, leader]).max(axis=1) < SAME_BASIN
-        out = (trails | joined) & (leader != start) & ~done
+        out: Flags = (trails | joined) & (leader != start) & ~done
         self._assured[feed[out], start[out]] = -np.inf
         self.scores[feed[done], start[done]] = score[done]
         return out

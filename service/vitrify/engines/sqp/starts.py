@@ -14,11 +14,12 @@ from vitrify.arrays import Flags, Floats, Integers
 from vitrify.engines.sqp.descent import descend
 from vitrify.formulation.charge import WASTE, Vessel
 from vitrify.formulation.problem import Demands, Problem, pose
+from vitrify.formulation.request import Options
 from vitrify.formulation.site import Site
 
-FAMILIES = 4
+FAMILIES = 3
 STARTS_PER_PROBE = 6
-PROBES, PROBES_FOR_SLOW_MODELS = 40, 8
+PROBES, PROBES_FOR_SLOW_MODELS = 64, 8
 WORTH_KEEPING = 0.003  # how far below a probe's best loading a local optimum may lie
 
 
@@ -74,7 +75,7 @@ def _survey(site: Site) -> Atlas | None:
 def _probes(site: Site, count: int) -> Problem:
     """Blends of the reference feeds, with every component but the main one scaled by 1/3 to 3."""
     feeds = site.plant.reference_feeds
-    vessel = Vessel(site, None, np.zeros_like(site.stock_kg))
+    vessel = Vessel.of(site, Options())
     charge = vessel.charge(feeds, [vessel.read(feed) for feed in feeds])
     rng = np.random.default_rng(0)
     blend = rng.dirichlet(np.ones(len(feeds)), count)
@@ -84,7 +85,7 @@ def _probes(site: Site, count: int) -> Problem:
     charge = charge.take(blend.argmax(axis=1))
     charge.sources[:, WASTE] = waste * factors
     charge = replace(charge, analysis_sd=analysis_sd * factors)
-    return pose(site, charge, Demands(site.level(None), 0, site.stock_kg))
+    return pose(site, charge, Demands.of(site, Options()))
 
 
 def _families(points: Floats) -> list[Integers]:

@@ -63,7 +63,7 @@ def take_steps(
         zip(hessian, slope, rows, upper, lower, senses, strict=True)
     ):
         step, _, flag, info = daqp.solve(curvature, *rest, primal_tol=1e-9, eps_prox=0)
-        if flag < 0:  # as a rule, not convex even along the constraints that hold
+        if flag < 0 and np.isfinite(curvature.sum()):  # not convex even along what holds
             step, _, flag, info = daqp.solve(_convex(curvature), *rest[:-1], primal_tol=1e-9)
         if flag > 0:
             steps[i], prices[i], solved[i] = step, info["lam"], True
@@ -71,6 +71,6 @@ def take_steps(
 
 
 def _convex(hessian: Floats) -> Floats:
-    values, vectors = np.linalg.eigh(np.nan_to_num(hessian))
+    values, vectors = np.linalg.eigh(hessian)
     convex: Floats = (vectors * np.maximum(np.abs(values), TIE_BREAK_WEIGHT)) @ vectors.T
     return convex

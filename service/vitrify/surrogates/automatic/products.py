@@ -45,7 +45,8 @@ class Features:
         form = np.zeros((self.linear.stop,) * 2)
         form[0] = weights[self.linear]
         form[1 + self.pairs[:, 0], 1 + self.pairs[:, 1]] = weights[self.linear.stop :]
-        return (form + form.T) / 2
+        symmetric: Floats = (form + form.T) / 2
+        return symmetric
 
     def as_quadratic(self, form: Floats) -> Quadratic:
         """(1, z)' form (1, z) as a function of the glass."""

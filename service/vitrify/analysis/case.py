@@ -1,0 +1,80 @@
+"""One feed in its setting, and the same feed with its analytes drifted."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from vitrify.arrays import Floats
+from vitrify.chemistry.analysis import Analysis
+from vitrify.engines.solution import Solution
+from vitrify.engines.sqp import engine as sqp
+from vitrify.formulation.charge import WASTE, Charge, Vessel
+from vitrify.formulation.problem import Demands, Problem, pose
+from vitrify.formulation.request import OptimizeRequest
+from vitrify.formulation.site import Site
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    site: Site
+    analysis: Analysis
+    charge: Charge
+    demands: Demands
+
+    @classmethod
+    def of(cls, site: Site, request: OptimizeRequest) -> "Case":
+        vessel = Vessel.of(site, request)
+        analysis = vessel.read(request.feed)
+        return cls(
+            site, analysis, vessel.charge([request.feed], [analysis]), Demands.of(site, request)
+        )
+
+    @cached_property
+    def problem(self) -> Problem:
+        return pose(self.site, self.charge, self.demands)
+
+    @cached_property
+    def solution(self) -> Solution:
+        return sqp.solve(self.problem)
+
+    @property
+    def analytes(self) -> tuple[str, ...]:
+        """Those that stay in the glass, then the traces."""
+        return (*self.analysis.analytes, *self.site.plant.traces)
+
+    @cached_property
+    def contributions(self) -> Floats:
+        """(analytes, columns): each analyte's part of what a kg of waste leaves in the glass."""
+        columns, analysis = self.site.columns, self.analysis
+        identity, traces = np.eye(columns.size), columns.mass == 0
+        oxides = identity[analysis.analyte_components] * analysis.analyte_shares[:, None]
+        return np.vstack(
+            [oxides * columns.retention, identity[traces] * self.charge.sources[0, WASTE]]
+        )
+
+    @cached_property
+    def analyte_rsd(self) -> Floats:
+        traces = self.site.columns.mass == 0
+        amounts, sd = self.charge.sources[0, WASTE, traces], self.charge.analysis_sd[0, traces]
+        return np.append(self.analysis.analyte_rsd, sd / np.where(amounts > 0, amounts, 1))
+
+    def drifted(self, factors: Floats) -> Charge:
+        """A feed for each row of `factors`, which multiply the analytes' concentrations."""
+        charge = self.charge.take(np.zeros(len(factors), np.intp))
+        charge.sources[:, WASTE] = factors @ self.contributions
+        sd = np.sqrt((factors * self.analyte_rsd) ** 2 @ self.contributions**2)
+        return replace(charge, analysis_sd=sd)
+
+    def as_transferred(self, feed_oxide_kg: float) -> "Case":
+        """The same case, with the amount of waste fixed whatever then happens to its analytes."""
+        size_per_kg = np.zeros_like(self.charge.size_per_kg)
+        size_per_kg[:, WASTE] = 1
+        charge = replace(self.charge, size_per_kg=size_per_kg, size=np.array([feed_oxide_kg]))
+        return replace(self, charge=charge)
+
+
+def best_loadings(problem: Problem) -> Floats:
+    """The highest loading of each feed, or less than zero where no recipe exists."""
+    found = sqp.solve(problem)
+    return np.where(found.is_feasible, problem.loading(found.x), -np.minimum(found.shortfall, 1e6))

@@ -1,0 +1,66 @@
+"""The fewest limits that cannot all be met."""
+
+from dataclasses import replace
+from itertools import combinations
+from math import comb
+
+import numpy as np
+
+from vitrify.analysis.case import Case, best_loadings
+from vitrify.arrays import Flags
+from vitrify.formulation.limits import LEAST_LOADING, RANGE
+
+Limits = tuple[str, ...]
+MOST_SUBSETS = 130
+
+
+def smallest_conflict(case: Case) -> Limits:
+    """For a feed with no recipe. No limit of the set can be spared.
+
+    The models' range counts as one limit while a property is involved, because a model says
+    nothing outside it. Every smaller set is tried too, unless there are over `MOST_SUBSETS`.
+    """
+    names = case.problem.limit_names
+    linear = names[len(case.site.property_limits.names) :]
+    if _conflicts(case, [linear])[0]:
+        candidates = linear
+    else:
+        candidates = (RANGE, *(name for name in names if not name.startswith(f"{RANGE}.")))
+    # The limits at which the search stopped are, as a rule, enough.
+    priced = {name for name, price in zip(names, case.solution.prices[0], strict=True) if price > 0}
+    stuck = tuple(name for name in candidates if name in {*priced, RANGE, LEAST_LOADING})
+    found = _irreducible(case, stuck if _conflicts(case, [stuck])[0] else candidates)
+    while len(found) > 1 and comb(len(candidates), len(found) - 1) <= MOST_SUBSETS:
+        smaller = list(combinations(candidates, len(found) - 1))
+        conflicting = np.flatnonzero(_conflicts(case, smaller))
+        if not conflicting.size:
+            break
+        found = _irreducible(case, smaller[conflicting[0]])
+    return found
+
+
+def _irreducible(case: Case, limits: Limits) -> Limits:
+    """Drop limits one at a time, while the rest still conflict."""
+    doubted = list(limits)
+    while doubted:
+        without = [tuple(name for name in limits if name != dropped) for dropped in doubted]
+        spare = np.flatnonzero(_conflicts(case, without))
+        if not spare.size:
+            break
+        limits, doubted = without[spare[0]], [doubted[index] for index in spare[1:]]
+    return limits
+
+
+def _conflicts(case: Case, subsets: list[Limits]) -> Flags:
+    """Whether each set of limits, alone, leaves no recipe."""
+    problem = case.problem.take(np.zeros(len(subsets), np.intp))
+    kept = np.array(
+        [
+            [name in subset or name.split(".")[0] in subset for name in problem.limit_names]
+            for subset in subsets
+        ]
+    )
+    least = np.where(kept[:, -1], case.demands.min_waste_loading, 0)
+    kept[:, -1] = True  # some waste must remain
+    relaxed = replace(problem, slack=np.where(kept, problem.slack, np.inf), is_plain=False)
+    return best_loadings(relaxed) < least

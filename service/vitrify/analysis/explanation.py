@@ -1,0 +1,108 @@
+"""Why the loading is what it is."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from vitrify.analysis.case import Case, best_loadings
+from vitrify.analysis.conflict import smallest_conflict
+from vitrify.formulation.limits import STOCK
+from vitrify.formulation.problem import pose
+from vitrify.formulation.recipe import Sourced, describe_source
+from vitrify.spec import Spec
+
+_NUDGE = 1e-4
+
+
+class LimitPrice(Spec):
+    """What a binding limit costs."""
+
+    limit: str
+    loading_per_unit: float
+    """The loading gained for each `unit` by which the limit is eased, for a small change."""
+    unit: str
+    gain_if_removed: float
+    """The loading gained with no such limit. Past a `range` limit the models only extrapolate."""
+
+
+class Explanation(Sourced):
+    """The reasons for a formulation's answer. Loadings are mass fractions."""
+
+    waste_loading: float | None
+    """The highest that can be reached; null if no loading meets the limits."""
+    prices: list[LimitPrice]
+    """The limits that hold the loading there, the dearest first."""
+    sensitivities: dict[str, float]
+    """The change in loading for 1% more of each analyte, with the recipe solved anew."""
+    smallest_conflict: tuple[str, ...] | None
+    """With no feasible recipe: the fewest limits that cannot all be met."""
+
+
+def explain(case: Case) -> Explanation:
+    loading = (
+        float(case.problem.loading(case.solution.x)[0]) if case.solution.is_feasible[0] else None
+    )
+    conflicts = loading is None or loading < case.demands.min_waste_loading
+    own = {
+        "waste_loading": loading,
+        "prices": [] if loading is None else _prices(case, loading),
+        "sensitivities": {} if loading is None else _sensitivities(case),
+        "smallest_conflict": smallest_conflict(case) if conflicts else None,
+    }
+    return Explanation.model_validate(describe_source(case.site) | own)
+
+
+def _prices(case: Case, loading: float) -> list[LimitPrice]:
+    """By solving again, with each binding limit a little eased and with it removed."""
+    binding = np.flatnonzero(case.solution.prices[0, :-1] > 0)
+    if not binding.size:
+        return []
+    rows, nudges = range(len(binding)), np.maximum(np.take(case.problem.give, binding) / 1000, 1e-5)
+    eased, without = (case.problem.take(np.zeros(len(binding), np.intp)) for _ in range(2))
+    eased.slack[rows, binding] += nudges
+    without.slack[rows, binding] = np.inf
+    prices = np.maximum(best_loadings(eased) - loading, 0) / nudges
+    gains = np.maximum(best_loadings(replace(without, is_plain=False)) - loading, 0)
+    easing = _margin_per_unit(case)
+    found = [
+        LimitPrice(
+            limit=without.limit_names[row],
+            loading_per_unit=float(price * easing[row][0]),
+            unit=easing[row][1],
+            gain_if_removed=gain,
+        )
+        for row, price, gain in zip(binding.tolist(), prices, gains.tolist(), strict=True)
+    ]
+    return sorted(found, key=lambda price: -price.gain_if_removed)
+
+
+def _margin_per_unit(case: Case) -> list[tuple[float, str]]:
+    """For each limit, the margin gained by easing it by one of its units, and that unit."""
+    site, problem, x = case.site, case.problem, case.solution.x
+    plant, limits, glass = site.plant, site.property_limits, problem.glass(x)
+    units = [definition.unit for definition in plant.properties.values()]
+    easing = []
+    for index, limit in zip(limits.property, limits.at(glass[:, None])[0][0], strict=True):
+        slopes = {"linear": 1.0, "log": np.exp(-limit), "logit": 2 + 2 * np.cosh(limit)}
+        easing.append((float(slopes[site.scales[index]]), units[index]))
+    for name, slope in zip(
+        site.linear_limits.names, site.linear_limits.easing @ glass[0], strict=True
+    ):
+        trace = plant.traces.get(name.rpartition(".")[0])
+        easing.append((slope, f"{trace.unit}/kg" if trace else "mass fraction"))
+    per_kg = problem.per_kg_origin[0] + problem.per_kg_slope[0] @ x[0]
+    stock_slopes = per_kg * problem.glass_per_kg[0] / (1 + site.dosing_tolerance)
+    for name, slope in zip(plant.chemicals, stock_slopes, strict=True):
+        if f"{STOCK}.{name}" in problem.limit_names:
+            easing.append((slope, "kg"))
+    return easing
+
+
+def _sensitivities(case: Case) -> dict[str, float]:
+    nudges = _NUDGE * np.eye(len(case.analytes))
+    drifted = case.drifted(1 + np.vstack([nudges, -nudges]))
+    more, less = np.split(best_loadings(pose(case.site, drifted, case.demands)), 2)
+    # At the very edge of feasibility one side has no recipe, and there is no slope to give.
+    per_percent = np.where(np.minimum(more, less) > 0, (more - less) / (200 * _NUDGE), np.nan)
+    order = np.argsort(-np.abs(per_percent), kind="stable")
+    return {case.analytes[i]: float(per_percent[i]) for i in order if np.isfinite(per_percent[i])}

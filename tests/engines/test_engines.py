@@ -1,0 +1,176 @@
+import tempfile
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+
+from models import simulation
+from tests import plants
+from tests.plants import AP107, HEEL, additions, changed, solve
+from vitrify.analysis.case import Case
+from vitrify.engines.formulate import formulate
+from vitrify.engines.gekko import engine as gekko
+from vitrify.engines.gekko.solver import SolverError
+from vitrify.engines.solution import Solution
+from vitrify.engines.sqp import engine as sqp
+from vitrify.errors import InvalidInputError
+from vitrify.formulation.check import assess
+from vitrify.formulation.request import OptimizeRequest, Options
+
+
+def test_sqp_matches_scipy_working_on_the_check_alone():
+    """SciPy sees only masses and the check's margins, and takes its own finite differences."""
+    site = plants.site_with(chemical={"resolution_kg": 0})
+    for feed in plants.feeds(3, seed=11):
+        case, ours = Case.of(site, OptimizeRequest(feed=feed)), solve(site, feed).batch
+
+        def judged(hundreds_kg, case=case):
+            return assess(site, case.charge, 100 * hundreds_kg[None], case.demands.level)
+
+        theirs = minimize(
+            lambda kg: -10 * judged(kg).waste_loading[0],
+            np.array(ours.additions_kg) / 80 + 0.02,
+            method="SLSQP",
+            bounds=[(0, None)] * 14,
+            constraints={"type": "ineq", "fun": lambda kg: judged(kg).margins[0]},
+        )
+        assert -theirs.fun / 10 == pytest.approx(ours.waste_loading, abs=2e-4)
+
+
+def test_recipes_truly_meet_the_limits():
+    outcomes = formulate(plants.starter(), plants.feeds(200, seed=12), Options(engine="sqp"), 60)
+    glasses = np.array([outcome.batch.glass for outcome in outcomes])
+    assert simulation.meets_every_limit(glasses).all()
+    assert ((glasses >= simulation.LOWEST) & (glasses <= simulation.HIGHEST)).all()
+    assert np.mean([outcome.batch.waste_loading for outcome in outcomes]) > 0.265
+
+
+@pytest.mark.parametrize("engine", ["gekko", "gekko-full"])
+@pytest.mark.parametrize("make", [plants.starter, plants.real_plant])
+def test_gekko_gives_the_same_recipe_and_leaves_no_folder(engine, make, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    site = make()
+    options = {"heel": HEEL} if site.plant.traces else {}
+    for feed in site.plant.reference_feeds[:3]:
+        own, direct = solve(site, feed, engine, **options), solve(site, feed, **options)
+        assert own.engine == engine
+        assert abs(own.engine_gap) < 1e-5
+        np.testing.assert_allclose(own.batch.additions_kg, direct.batch.additions_kg, atol=0.1)
+    assert not list(tmp_path.iterdir())
+
+
+def test_gekko_finds_the_optimum_with_no_start_from_sqp():
+    case = Case.of(plants.starter(), OptimizeRequest(feed=AP107))
+    alone = gekko.solve(case.problem, Solution.failed(case.problem), np.inf)
+    assert case.problem.loading(alone.x) == pytest.approx(
+        case.problem.loading(case.solution.x), abs=1e-4
+    )
+
+
+def test_apopt_serves_where_there_is_no_ipopt(monkeypatch):
+    monkeypatch.setattr(gekko, "probe_solver", lambda: "APOPT")
+    outcome = solve(plants.starter(), AP107, "gekko")
+    assert (outcome.engine, abs(outcome.engine_gap) < 1e-5) == ("gekko", True)
+
+
+def test_when_gekko_fails_the_other_recipe_is_given_under_its_true_name(monkeypatch):
+    def broken(*_):
+        raise SolverError("crashed")
+
+    monkeypatch.setattr(gekko, "minimise", broken)
+    outcome = solve(plants.starter(), AP107, "gekko")
+    assert (outcome.engine, outcome.solver, outcome.cut_short) == ("sqp", None, False)
+    assert outcome.batch == solve(plants.starter(), AP107).batch
+
+
+def test_a_time_limit_that_stops_gekko_is_flagged():
+    (outcome,) = formulate(plants.starter(), [AP107], Options(), 1e-9)
+    assert (outcome.status, outcome.engine, outcome.cut_short) == ("optimal", "sqp", True)
+
+
+def test_a_lower_answer_from_gekko_is_not_used(monkeypatch):
+    def timid(problem, guess, **_):
+        return sqp.solve(replace(problem, slack=problem.slack - 0.1 * np.array(problem.give)))
+
+    monkeypatch.setattr(gekko, "solve", timid)
+    outcome = solve(plants.starter(), AP107, "gekko")
+    assert (outcome.engine, outcome.engine_gap < -1e-4) == ("sqp", True)
+
+
+def test_no_recipe_leaves_without_passing_the_check(monkeypatch):
+    honest = sqp.solve
+    monkeypatch.setattr(
+        sqp,
+        "solve",
+        lambda problem: honest(replace(problem, slack=np.full_like(problem.slack, 0.02))),
+    )
+    outcome = solve(plants.starter(), AP107)
+    assert (outcome.status, outcome.batch) == ("failed", None)
+
+
+def test_a_feed_gets_the_same_recipe_alone_and_in_any_company():
+    site, feeds = plants.starter(), plants.feeds(150, seed=13)
+    order = np.random.default_rng(0).permutation(150)
+    together = formulate(site, feeds, Options(engine="sqp"), 60)
+    shuffled = formulate(plants.site_with(), [feeds[i] for i in order], Options(engine="sqp"), 60)
+    for row, other in zip(order, shuffled, strict=True):
+        for same in (other, solve(site, feeds[row])):
+            np.testing.assert_allclose(
+                same.batch.additions_kg, together[row].batch.additions_kg, atol=1.1e-3
+            )
+
+
+def test_ties_are_broken_the_same_way_from_any_start():
+    """Chlorine alone limits this feed, so that many recipes reach the same loading."""
+    feed = changed(AP107, composition=AP107.composition | {"Cl": 0.6})
+    with_atlas, without = (
+        solve(site, feed, "gekko")
+        for site in (plants.starter(), plants.site_with(reference_feeds=[]))
+    )
+    assert "range.Cl.maximum" in with_atlas.limits
+    np.testing.assert_allclose(
+        with_atlas.batch.additions_kg, without.batch.additions_kg, rtol=2e-3, atol=0.05
+    )
+
+
+def test_options_only_ever_cost_loading():
+    site = plants.starter()
+    plain = solve(site, AP107).batch.waste_loading
+    assert solve(site, AP107, confidence=0.99).batch.waste_loading < plain - 0.005
+    without = solve(site, AP107, "gekko", unavailable=["Tin_Oxide", "olivine"])
+    assert additions(site, without)["tin_oxide"] == additions(site, without)["olivine"] == 0
+    assert without.batch.waste_loading < plain
+    assert solve(site, changed(AP107, rsd=0.0)).batch.waste_loading > plain + 0.002
+    assert solve(site, AP107, min_waste_loading=plain - 1e-4).batch.waste_loading == plain
+
+
+@pytest.mark.parametrize("engine", ["sqp", "gekko"])
+def test_with_no_recipe_the_limits_in_the_way_are_named(engine):
+    site = plants.starter()
+    greedy = solve(site, AP107, engine, min_waste_loading=0.4)
+    assert (greedy.status, greedy.batch) == ("infeasible", None)
+    assert {"min_waste_loading", "conductivity.maximum"} <= set(greedy.limits)
+    assert greedy.nearest_waste_loading == solve(site, AP107).batch.waste_loading
+    no_zinc = solve(site, AP107, engine, unavailable=["zincite"])
+    assert (no_zinc.limits, no_zinc.nearest_waste_loading) == (("range.ZnO.minimum",), None)
+    assert "without zincite" in no_zinc.message
+
+
+def test_a_batch_too_small_to_weigh_says_so():
+    outcome = solve(plants.starter(), changed(AP107, volume_l=0.01))
+    assert outcome.status == "infeasible"
+    assert "scale" in outcome.message
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"confidence": 0.8}, "below the plant's"),
+        ({"confidence": 0.9999}, "at most"),
+        ({"unavailable": ["sand"]}, "unknown chemical sand"),
+    ],
+)
+def test_options_that_the_plant_cannot_take_are_refused(options, cause):
+    with pytest.raises(InvalidInputError, match=cause):
+        solve(plants.starter(), AP107, **options)
