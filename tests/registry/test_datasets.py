@@ -149,3 +149,14 @@ def test_training_is_a_job_whose_version_does_not_serve(own_client):
     first, second = own_client.get("/v1/models/demo-law-viscosity").json()
     assert (first["champion"], second["champion"]) == (True, False)
     assert (second["family"], second["rows"], second["origin"]) == ("pqm", 566, "simulated")
+
+
+def test_published_coefficients_are_judged_on_rows_as_they_are(service, upload):
+    soda = np.linspace(0.1, 0.4, 40)
+    rows = np.column_stack([1 - soda, soda, 9 - 13 * soda + 0.1 * (-1) ** np.arange(40)])
+    upload("lab", csv_of(["SiO2", "Na2O", "y (K)"], rows))
+    published = {"linear": {"SiO2": 9, "Na2O": -4}, "standard_error": 0.1}
+    settings = {"surrogate": {"family": "pqm", "published": published}}
+    request = Training(model="m", datasets=[{"name": "lab"}], target="y", settings=settings)
+    model = train_model(service, request, "test")
+    assert (model.origin, model.rmse) == ("published", pytest.approx(0.1))

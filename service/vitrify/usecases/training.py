@@ -7,6 +7,7 @@ from typing import Annotated, NamedTuple, Self
 import numpy as np
 from pydantic import Field, JsonValue, model_validator
 
+from vitrify.chemistry.components import OTHERS
 from vitrify.errors import InvalidInputError
 from vitrify.formulation.plant import Component, Text
 from vitrify.learning.importing import published_model
@@ -164,13 +165,8 @@ def train_model(service: Service, request: Training, by: str) -> ModelVersion:
 
 def add_published(service: Service, request: PublishedModel, by: str) -> ModelVersion:
     ranges, coefficients = dict(request.valid_range), request.coefficients
-    if "Others" not in ranges:
-        ranges["Others"] = (0, 0)
-        if "Others" not in coefficients.linear:
-            if missing := [name for name in request.valid_range if name not in coefficients.linear]:
-                raise InvalidInputError(f"there is none for {missing[0]}", "coefficients.linear")
-            linear = {**coefficients.linear, "Others": 0.0}
-            coefficients = coefficients.model_copy(update={"linear": linear})
+    if ranges.setdefault(OTHERS, (0, 0)) == (0, 0):
+        coefficients = _for_no_others(coefficients, tuple(ranges))
     model = published_model(
         coefficients,
         ranges,
@@ -189,9 +185,23 @@ def _check(request: Training, stored: StoredRows) -> None:
 
 
 def _settings_for(request: Training, rows: Rows) -> TrainingSettings:
-    if rows.scale == "logit" and "surrogate" not in request.settings.model_fields_set:
-        return request.settings.model_copy(update={"surrogate": GaussianClassifier()})
-    return request.settings
+    settings, sample = request.settings, rows.sample
+    learner, published = settings.surrogate, published_by(settings.surrogate)
+    if rows.scale == "logit" and "surrogate" not in settings.model_fields_set:
+        learner = GaussianClassifier()
+    elif published and not sample.glasses[:, sample.components.index(OTHERS)].any():
+        complete = _for_no_others(published, sample.components)
+        learner = learner.model_copy(update={"published": complete})
+    return settings.model_copy(update={"surrogate": learner})
+
+
+def _for_no_others(published: Published, components: tuple[str, ...]) -> Published:
+    """Where no glass holds `Others`, a report need not have given it a coefficient."""
+    if OTHERS in published.linear:
+        return published
+    if missing := [name for name in components if name not in (*published.linear, OTHERS)]:
+        raise InvalidInputError(f"there is no coefficient for {', '.join(missing)}", "linear")
+    return published.model_copy(update={"linear": {**published.linear, OTHERS: 0.0}})
 
 
 def _one_unit(asked: str | None, in_tables: Sequence[str | None]) -> str:
