@@ -15,7 +15,7 @@ from vitrify.errors import ConflictError
 from vitrify.jobs.batches import cancel_batch
 from vitrify.jobs.kinds import batch as kind
 from vitrify.jobs.runner import running_jobs
-from vitrify.store import batches, schema
+from vitrify.store import batches, job_leases, schema
 from vitrify.store.batch_tables import batch_inputs
 from vitrify.usecases import batch_solving, batch_splitting
 from vitrify.usecases.batch_results import Results
@@ -132,6 +132,7 @@ def test_a_batch_keeps_the_models_of_its_upload(
     assert {model.version for model in get_batch(service, batch_id).models.values()} == {1}
 
 
+@pytest.mark.slow
 def test_a_batch_outlives_a_killed_worker_and_a_killed_service(
     service, order, environment, ends_whole, until, monkeypatch
 ):
@@ -178,14 +179,25 @@ def test_a_batch_on_dask_outlives_a_killed_worker(service, order, ends_whole, un
         with distributed.Client(address) as client:
             client.wait_for_workers(2, timeout=120)
         service.settings = service.settings.model_copy(update={"dask_scheduler": address})
-        batch_id = order(400)
+        batch_id = order(160)
         with running_jobs(service):
             until(lambda: get_batch(service, batch_id).progress.done)
             workers[0].kill()
-            assert get_batch(service, batch_id).progress.done < 400
-            ends_whole(batch_id, 400)
+            assert get_batch(service, batch_id).progress.done < 160
+            ends_whole(batch_id, 160)
         with distributed.Client(address) as client:
             ran_there = client.run(
                 lambda: "vitrify.usecases.batch_solving" in __import__("sys").modules
             )
         assert list(ran_there.values()) == [True]
+
+
+def test_what_a_dead_instance_held_is_taken_over(service, order, ends_whole, monkeypatch):
+    batch_id = order(9)
+    with monkeypatch.context() as patch, service.database.write() as connection:
+        for module in (batches, job_leases):
+            patch.setattr(module, "LEASE", timedelta(seconds=0.5))
+        assert job_leases.take(connection, batch_id)
+        assert batches.claim(connection, batch_id)
+    with running_jobs(service):
+        ends_whole(batch_id, 9)

@@ -83,8 +83,8 @@ def test_a_batch_in_workers_matches_single_requests_and_its_own_rows(client, run
     assert paged == [json.loads(line) for line in lines]
     workbook = io.BytesIO(client.get(f"{place}/results?format=xlsx").content)
     cells = (
-        CalamineWorkbook.from_filelike(workbook, load_merged_cells=False)
-        .get_sheet_by_index(0)
+        CalamineWorkbook.from_filelike(workbook)
+        .get_sheet_by_index(0, load_merged_cells=False)
         .to_python()
     )
     assert [row[-1] for row in cells[1:]] == [row["formulation_id"] for row in rows]
@@ -135,7 +135,7 @@ def test_a_bad_upload_is_refused_at_once_by_field(own_client, feed):
         return {"files": {"file": ("a.csv", content)}, "data": {"unit": "mol/L", **fields}}
 
     for request, field in [
-        (upload(b"id,Na20,Al,K\n1,5,1,1\n"), "file"),
+        (upload(b"id,Na20,Al,K\n1,5,1,1\n"), "column 'Na20'"),
         (upload(b""), "file"),
         (upload(b"id,Na,Al\n1,5,1\n", unit=""), "unit"),
         (upload(LAB_FILE, confidence="high"), "confidence"),

@@ -78,7 +78,11 @@ class _GuardedRoute(APIRoute):
                 await guarded.json()  # here, since FastAPI would hide the cause of a failure
             return await handle(guarded)
 
-        return guard
+        async def guard_ahead_of_batches(request: Request) -> Response:
+            with request.app.state.service.right_of_way.held():
+                return await guard(request)
+
+        return guard_ahead_of_batches if takes_json else guard
 
 
 async def _caller(request: Request) -> ApiKey:

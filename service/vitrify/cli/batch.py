@@ -21,7 +21,8 @@ def optimize_table(service: Service, file: FeedFile, output: Path | None) -> Non
         run_with_bar(service, order, "feed")
     pieces = Results(service, order.id).download(format)
     if output is None:
-        click.get_binary_stream("stdout").writelines(pieces)
+        for piece in pieces:
+            click.echo(piece, nl=False)
     else:
         draft = output.with_name(f".{order.id}.part")  # so that a part never passes for the whole
         try:

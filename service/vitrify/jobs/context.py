@@ -72,7 +72,8 @@ class JobContext:
         self, model_set_id: int, function: Callable[..., _Result], *args: object
     ) -> _Result:
         """As `run`, for `function(site, *args)`."""
-        return sites.call_remotely(self.run, self.service.source(model_set_id), function, *args)
+        run: Callable[..., _Result] = self.run
+        return sites.call_remotely(run, self.service.source(model_set_id), function, *args)
 
     def map(
         self, function: Callable[[_Item], _Result], items: Iterable[_Item], stage: str | None = None

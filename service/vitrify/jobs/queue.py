@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pydantic import BaseModel
@@ -13,7 +13,7 @@ from vitrify.store.database import Connection
 from vitrify.store.idempotency import Claim
 from vitrify.store.jobs import Job, JobPage, JobSearch
 from vitrify.store.keys import ApiKey
-from vitrify.usecases.idempotency import claim_for
+from vitrify.usecases.idempotency import once
 from vitrify.usecases.service import Service
 
 COMMAND_LINE = "command line"
@@ -57,26 +57,22 @@ def submit(
     service: Service, order: Order, caller: ApiKey | None, idempotency_key: str | None = None
 ) -> Submitted:
     """Queue a job, for whichever instance has room first."""
-    claim = None
-    if caller and idempotency_key:
-        claim = claim_for(caller, idempotency_key, order.kind, order.request)
-        fingerprint = hashlib.sha256(claim.fingerprint)
-        for name in sorted(order.files):
-            fingerprint.update(hashlib.sha256(order.files[name]).digest())
-        claim = replace(claim, fingerprint=fingerprint.digest())
-    if earlier := _earlier(service, claim):
-        return earlier
-    try:
+
+    def make(claim: Claim | None) -> Job:
         with service.database.write() as connection:
             require_room(service, connection)
             order.add(connection, caller)
             if claim:
                 idempotency.add(connection, claim, order.id)
             job = jobs.get(connection, order.id)
-    except idempotency.AlreadyClaimedError:
-        return submit(service, order, caller, idempotency_key)  # finds the winner's
-    service.jobs_changed.set()
-    return Submitted(job, is_repeat=False)
+        service.jobs_changed.set()
+        return job
+
+    digests = sorted(hashlib.sha256(content).hexdigest() for content in order.files.values())
+    operation = " ".join([order.kind, *digests])
+    return Submitted(
+        *once(service, caller, idempotency_key, operation, order.request, make, get_job)
+    )
 
 
 def require_room(service: Service, connection: Connection) -> None:
@@ -103,9 +99,3 @@ def cancel_job(service: Service, job_id: str) -> Job:
     if job.state != "cancelled":
         raise ConflictError(f"the job has already {job.state}")
     return job
-
-
-def _earlier(service: Service, claim: Claim | None) -> Submitted | None:
-    with service.database.read() as connection:
-        job_id = idempotency.find(connection, claim) if claim else None
-        return Submitted(jobs.get(connection, job_id), is_repeat=True) if job_id else None

@@ -66,7 +66,7 @@ class WorkerPool:
         if size < 1 or queue_limit < 0:
             raise ValueError("a pool needs a size of 1 or more and a queue limit of 0 or more")
         self.size = size
-        self._warm_up_call = lambda: pickle.dumps((warm_up, warm_up_arguments()))
+        self._warm_up_function, self._warm_up_arguments = warm_up, warm_up_arguments
         self._warm_up_timeout_s = warm_up_timeout_s
         self._background = background
         self._lock = threading.RLock()
@@ -203,8 +203,9 @@ class WorkerPool:
             worker.process.release()
 
     def _warm_up(self, worker: _Worker) -> None:
+        call = pickle.dumps((self._warm_up_function, self._warm_up_arguments()))
         try:
-            _, error = pickle.loads(worker.process.call(self._warm_up_call()))
+            _, error = pickle.loads(worker.process.call(call))
         except (EOFError, OSError):
             raise UnavailableError("it died or was stuck while warming up") from None
         if error is not None:

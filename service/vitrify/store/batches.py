@@ -10,7 +10,18 @@ from itertools import groupby
 from typing import NamedTuple
 
 import orjson
-from sqlalchemy import Connection, bindparam, delete, func, insert, or_, select, update
+from sqlalchemy import (
+    Connection,
+    Integer,
+    Text,
+    bindparam,
+    delete,
+    func,
+    insert,
+    or_,
+    select,
+    update,
+)
 
 from vitrify.errors import NotFoundError
 from vitrify.store.batch_tables import batch_chunks, batch_inputs, batches
@@ -21,7 +32,7 @@ from vitrify.store.schema import now
 _LONGEST_UPLOAD = timedelta(days=1)
 
 _chunk, _input = batch_chunks.c, batch_inputs.c
-_batch, _first = bindparam("batch"), bindparam("first")
+_batch, _first = bindparam("batch", type_=Text), bindparam("first", type_=Integer)
 _FIRST_LEFT = select(func.min(_input.first_row)).where(_input.batch_id == _batch)
 _FREE = (
     select(_chunk.first_row, _chunk.row_count)

@@ -132,6 +132,8 @@ def _sqlite_engine(url: URL) -> Engine:
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    # For a new file. The default page holds only two outcomes, and wastes a quarter of itself.
+    connection.execute("PRAGMA page_size = 8192")
     deadline = time.monotonic() + _WAIT_S
     while True:
         try:

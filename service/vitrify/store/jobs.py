@@ -167,7 +167,9 @@ def get(connection: Connection, job_id: str) -> Job:
 
 
 def file(connection: Connection, job_id: str, name: str) -> bytes | None:
-    return connection.scalar(select(job_files.c.content).filter_by(job_id=job_id, name=name))
+    query = select(job_files.c.content).filter_by(job_id=job_id, name=name)
+    content: bytes | None = connection.scalar(query)
+    return content
 
 
 def page(connection: Connection, search: JobSearch) -> JobPage:

@@ -17,6 +17,7 @@ from vitrify.store.database import Database
 from vitrify.store.migrate import migrate
 from vitrify.store.site_source import SiteSource
 from vitrify.usecases import sites
+from vitrify.usecases.right_of_way import RightOfWay
 from vitrify.usecases.starter import install_starter
 
 _GRACE_S = 2.0
@@ -46,6 +47,7 @@ class Service:
         self.database = database
         self.pool: WorkerPool | None = None
         self._places_aside = threading.BoundedSemaphore(_MOST_ASIDE)
+        self.right_of_way = RightOfWay()
         self.jobs_changed = threading.Event()
         """Wakes the runner of jobs."""
         self.source = lru_cache(sites.SITES_KEPT)(self._load_source)

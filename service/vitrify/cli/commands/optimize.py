@@ -69,7 +69,7 @@ def command(
     from vitrify.usecases.optimize import optimize
 
     with open_service(read_settings()) as service:
-        answer = optimize(service, request, "planning").formulation
+        answer = optimize(service, request, "planning").answer
     content = f"{answer.model_dump_json(indent=2)}\n".encode()
     if output:
         output.write_bytes(content)

@@ -124,6 +124,7 @@ class _Lanes:
 
     def _store_and_claim(self, chunk: Chunk, solved: SolvedChunk) -> Chunk | None:
         batch_id, api_key_id = self._context.id, self._context.api_key_id
+        self._context.service.right_of_way.give_way()
         with self._database.write() as connection:
             if not job_leases.advance(connection, batch_id, chunk.row_count):
                 raise JobStoppedError

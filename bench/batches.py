@@ -1,0 +1,184 @@
+"""Batches: time and memory at two sizes, live latency meanwhile, and a row against its feed."""
+
+import csv
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from bench.common import arguments, benchmark_feeds, report, running_service, starter_site, timed
+from bench.missions import result_rows, upload, wait_for, write_mission
+from bench.peers import peer_seconds_per_feed
+
+CORES = 2
+
+
+@contextmanager
+def peak_memory(pid):
+    """Yields a list whose one item becomes the peak of a process and its children, in GB.
+
+    A page that they share counts once.
+    """
+    peak, ended, parent = [0.0], threading.Event(), psutil.Process(pid)
+
+    def watch():
+        while not ended.wait(1):
+            with suppress(psutil.Error):
+                family = (own.memory_full_info() for own in [parent, *parent.children(True)])
+                peak[0] = max(peak[0], sum(getattr(own, "pss", own.rss) for own in family) / 1e9)
+
+    thread = threading.Thread(target=watch)
+    thread.start()
+    try:
+        yield peak
+    finally:
+        ended.set()
+        thread.join()
+
+
+def over_http(mission, count):
+    with (
+        running_service(VITRIFY_WORKERS=str(CORES)) as client,
+        peak_memory(client.process.pid) as peak,
+    ):
+        place, upload_s = timed(upload, client, mission)
+        batch, solve_s = timed(wait_for, client, place)
+        start = time.perf_counter()
+        with client.stream("GET", f"{place}/results?format=csv") as reply:
+            lines = sum(block.count(b"\n") for block in reply.iter_bytes())
+        download_s = time.perf_counter() - start
+    assert lines == count + 1
+    print(f"  upload {upload_s:.1f} s, solve {solve_s:.1f} s, download {download_s:.1f} s")
+    print(f"  {batch['summary']['statuses']}, Gekko {batch['summary']['agreement']}")
+    return upload_s + solve_s + download_s, peak[0]
+
+
+def by_command(mission, count):
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder, "results.csv")
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("VITRIFY_")}
+        own = {"VITRIFY_DATA_DIR": folder, "VITRIFY_WORKERS": str(CORES)}
+        command = [sys.executable, "-m", "vitrify.cli", "optimize", mission, "--unit", "mol/L"]
+        start = time.perf_counter()
+        process = subprocess.Popen([*command, "-o", output], env=inherited | own)
+        with peak_memory(process.pid) as peak:
+            assert process.wait() == 0
+            seconds = time.perf_counter() - start
+        with output.open("rb") as file:
+            assert sum(1 for _ in file) == count + 1
+    return seconds, peak[0]
+
+
+def live_p95_s(client, feeds, engine):
+    """Requests come at random moments, so that they do not fall into step with the batch."""
+    seconds, pauses = [], random.Random(0)
+    for feed in feeds:
+        time.sleep(pauses.uniform(0, 0.05))
+        body = {"feed": feed.model_dump(exclude_defaults=True), "engine": engine}
+        reply, taken_s = timed(lambda body=body: client.post("/v1/optimize", json=body))
+        assert reply.status_code in (200, 422)
+        seconds.append(taken_s)
+    return np.quantile(seconds, 0.95)
+
+
+def live_latency(mission, feeds):
+    with running_service(VITRIFY_WORKERS=str(CORES)) as client:
+        for engine in ("sqp", "gekko"):
+            live_p95_s(client, feeds[:5], engine)
+            idle_s = live_p95_s(client, feeds, engine)
+            place = upload(client, mission)
+            while not client.get(place).json()["progress"]["done"]:
+                time.sleep(0.1)
+            busy_s = live_p95_s(client, feeds, engine)
+            outlasted = client.post(f"{place}/cancel").status_code == 200
+            figure = f"{busy_s / idle_s:.2f}x ({idle_s * 1e3:.1f} to {busy_s * 1e3:.1f} ms)"
+            figure += "" if outlasted else ", but the batch ended first"
+            report(f"live p95 during a batch, {engine}", figure, "at most 2x idle")
+            time.sleep(1)
+
+
+def recipe_of(row, chemicals):
+    if row["status"] != "optimal":
+        return None
+    return [
+        float(row[name]) for name in ["waste_loading", *(f"additions_kg.{c}" for c in chemicals)]
+    ]
+
+
+def sameness(folder, site, count, seed):
+    mission, shuffled = write_mission(folder / "some.csv", count, seed), folder / "shuffled.csv"
+    header, *lines = mission.read_text().splitlines(keepends=True)
+    shuffled.write_text("".join([header, *random.Random(seed).sample(lines, count)]))
+    chemicals = site.plant.chemicals
+    with running_service() as client:
+
+        def as_batch(path):
+            wait_for(client, place := upload(client, path))
+            return {row["id"]: recipe_of(row, chemicals) for row in result_rows(client, place)}
+
+        def alone(row):
+            composition = {name: float(text) for name, text in row.items() if name != "id"}
+            feed = {"unit": "mol/L", "glass_mass_kg": 1000, "composition": composition}
+            answer = client.post("/v1/optimize", json={"feed": feed, "engine": "sqp"}).json()
+            if answer["status"] != "optimal":
+                return None
+            doses = {own["chemical"]: own["mass_kg"] for own in answer["additions"]}
+            return [answer["waste_loading"], *(doses.get(name, 0) for name in chemicals)]
+
+        first = as_batch(mission)
+        others = {
+            "in a shuffled batch": as_batch(shuffled),
+            "sent alone": {row["id"]: alone(row) for row in csv.DictReader([header, *lines])},
+        }
+    for how, other in others.items():
+        changed = sum((first[key] is None) != (other[key] is None) for key in first)
+        ours, theirs = np.array(
+            [(first[k], other[k]) for k in first if first[k] and other[k]]
+        ).swapaxes(0, 1)
+        gaps = np.abs(ours - theirs)
+        shares, steps = np.transpose(
+            [(c.dosing_tolerance, c.resolution_kg) for c in chemicals.values()]
+        )
+        beyond = (gaps[:, 1:] > ours[:, 1:] * shares + 1.001 * steps).any(axis=1).sum()
+        figure = (
+            f"loading within {gaps[:, 0].max() * 100:.2g} wt%; of {count} feeds, {beyond} differ by"
+            f" more than dosing tolerance and {changed} in status"
+        )
+        report(f"a row against its feed {how}", figure, "0.01 wt%, and none")
+
+
+def main():
+    options = arguments(__doc__)
+    usual, large, calls, compared = (
+        (300, 3000, 5, 40) if options.quick else (50_000, 500_000, 300, 2000)
+    )
+    site, feeds = starter_site(), benchmark_feeds(calls, options.seed)
+    peer_s = peer_seconds_per_feed(site, feeds[:100]) * usual / CORES
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        missions = {n: write_mission(folder / f"{n}.csv", n, options.seed) for n in (usual, large)}
+        for how, run in (("upload to CSV", over_http), ("command line", by_command)):
+            usual_s, usual_gb = run(missions[usual], usual)
+            figure = f"{peer_s / usual_s:.1f}x the peer ({usual_s:.1f} s, {usual_gb:.2f} GB)"
+            report(
+                f"{usual:,} feeds, {how}",
+                figure,
+                "at least 5x, on two cores each; about a minute or less",
+            )
+            large_s, large_gb = run(missions[large], large)
+            figure = f"{large_s / usual_s:.1f}x the time ({large_s:.1f} s), {large_gb:.2f} GB"
+            report(f"{large:,} feeds, {how}", figure, "at most 11x, and under 1.5 GB")
+        live_latency(missions[large], feeds)
+        sameness(folder, site, compared, options.seed)
+
+
+if __name__ == "__main__":
+    main()
