@@ -26,6 +26,7 @@ from vitrify.surrogates.mixture import PartialQuadraticMixture
 from vitrify.surrogates.network import Network
 from vitrify.surrogates.posterior import posterior
 from vitrify.surrogates.radial_kernels import Matern, Periodic, RationalQuadratic, Rbf
+from vitrify.surrogates.warped import Warped
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:gekko")
 
@@ -72,6 +73,7 @@ def examples():
         "blend": Blend(members, np.array([0.5, -1.0, 2.0]), -3.0),
         "spread": Spread(members, 0.1),
         "projected": Projected(network("tanh"), glasses(4) * 3, -CENTRE),
+        "warped": Warped(network("tanh"), glasses(4) * 9 - 1),
     }
 
 

@@ -12,7 +12,7 @@ from vitrify.surrogates.blockwise import Blockwise
 from vitrify.surrogates.quadratic import Quadratic
 
 
-def _derivatives(surrogate: Surrogate, glasses: Floats, order: int) -> Sequence[Floats]:
+def derivatives_of(surrogate: Surrogate, glasses: Floats, order: int) -> Sequence[Floats]:
     if order == 0:
         return [surrogate.predict(glasses)]
     return surrogate.slope(glasses) if order == 1 else surrogate.expand(glasses)
@@ -27,7 +27,7 @@ class _Ensemble(Blockwise):
 
     def _stacked(self, glasses: Floats, order: int) -> list[Floats]:
         """Each derivative, with a last axis of members."""
-        parts = [_derivatives(member, glasses, order) for member in self.members]
+        parts = [derivatives_of(member, glasses, order) for member in self.members]
         return [np.stack(part, -1) for part in zip(*parts, strict=True)]
 
 
@@ -97,7 +97,7 @@ class Projected(Blockwise, kind="projected"):
         return len(self.shift) * (len(self.shift) if order > 1 else 1)
 
     def derivatives(self, glasses: Floats, order: int) -> list[Floats]:
-        parts = list(_derivatives(self.inner, glasses @ self.matrix + self.shift, order))
+        parts = list(derivatives_of(self.inner, glasses @ self.matrix + self.shift, order))
         if order > 0:
             parts[1] = parts[1] @ self.matrix.T
         if order > 1:

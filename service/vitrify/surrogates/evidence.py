@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from vitrify.surrogates.inner_kernels import Dot, InnerLeaf
 from vitrify.surrogates.kernel_expression import Terms
 from vitrify.surrogates.kernels import Constant, Kernel, Leaf, Product, Sum
 from vitrify.surrogates.radial_kernels import Matern, Periodic, RationalQuadratic, Rbf
-from vitrify.surrogates.scaling import input_scaling, varying_count
+from vitrify.surrogates.scaling import input_scaling, value_scaling, varying_count
 
 Evidence = Callable[[Floats], tuple[float, Floats]]
 """From a covariance matrix to minus the log likelihood and its symmetric gradient."""
@@ -27,10 +28,21 @@ _NOISE_SHARE = 0.02  # of the values' variance, before the data speak
 _INVALID = 1e6
 
 
-def tuning_rows(sample: Sample, seed: int) -> Sample:
+def tuning_rows(sample: Sample, seed: int, most: int = MOST_TUNING_ROWS) -> Sample:
     """Few enough rows for a search that factorises their covariance at every step."""
-    rows = np.random.default_rng(seed).permutation(len(sample.values))[:MOST_TUNING_ROWS]
+    rows = np.random.default_rng(seed).permutation(len(sample.values))[:most]
     return sample.take(np.sort(rows))
+
+
+class Optimum(NamedTuple):
+    """The most probable hyperparameters."""
+
+    kernel: Kernel
+    noise: float
+    """A variance."""
+    logs: Floats
+    loss: float
+    """Minus the log posterior, for each row."""
 
 
 @dataclass(frozen=True)
@@ -127,8 +139,7 @@ class KernelSearch:
     def size(self) -> int:
         return len(self._prior_precision)
 
-    def best(self, evidence: Evidence, *, noisy: bool) -> tuple[Kernel, float]:
-        """The most probable kernel and noise variance."""
+    def best(self, evidence: Evidence, *, noisy: bool, start: Floats | None = None) -> Optimum:
         from scipy.optimize import minimize
 
         rows = len(self._glasses)
@@ -137,22 +148,41 @@ class KernelSearch:
             value, gradient = self.objective(logs, evidence, noisy)
             return value / rows, gradient / rows
 
-        # Like terms that start alike would stay alike, so each starts on a finer scale.
+        found = minimize(
+            per_row,
+            self._usual_start() if start is None else start,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=[(-_REACH, _REACH)] * self.size,
+            options={"maxiter": 60, "ftol": 2e-5, "maxcor": 30},
+        )
+        kernel = Sum(tuple(self._term(i, found.x) for i in range(len(self._terms))))
+        return Optimum(kernel, self._noise(found.x), found.x, float(found.fun))
+
+    def _usual_start(self) -> Floats:
+        """Like terms that start alike would stay alike, so each starts on a finer scale."""
         start = np.zeros(self.size)
         radial = [(i, f) for i, term in enumerate(self._terms) for f in term if f.name != "dot"]
         for index, factor in radial:
             if index != radial[0][0]:
                 start[factor.shared] = min(3 + index, _REACH)
                 start[1 + index] = -3
-        logs = minimize(
-            per_row,
-            start,
-            jac=True,
-            method="L-BFGS-B",
-            bounds=[(-_REACH, _REACH)] * self.size,
-            options={"maxiter": 60, "ftol": 2e-5, "maxcor": 30},
-        ).x
-        return Sum(tuple(self._term(i, logs) for i in range(len(self._terms)))), self._noise(logs)
+        return start
+
+
+def best_for_regression(
+    terms: Terms,
+    sample: Sample,
+    seed: int,
+    per_component: bool,
+    *,
+    most_rows: int = MOST_TUNING_ROWS,
+    start: Floats | None = None,
+) -> Optimum:
+    mean, spread = value_scaling(sample.values)
+    rows = tuning_rows(sample, seed, most_rows)
+    search = KernelSearch(terms, rows.glasses, spread**2, per_component)
+    return search.best(regression_evidence(rows.values - mean), noisy=True, start=start)
 
 
 def invert_covariance(covariance: Floats) -> tuple[Floats, float]:

@@ -26,7 +26,7 @@ class GaussianClassifier(KernelLearner):
         rows = tuning_rows(sample, seed)
         per_oxide = self.length_scale_per_oxide
         search = KernelSearch(self.terms(), rows.glasses, _PRIOR_VARIANCE, per_oxide)
-        kernel, _ = search.best(
+        kernel, *_ = search.best(
             classification_evidence((rows.values > 0).astype(float)), noisy=False
         )
         return latent_posterior(kernel, sample, self.inducing_points)

@@ -4,12 +4,12 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from vitrify.surrogates.automatic.choice import LOCAL_KERNEL, fit_if_smooth_enough
+from vitrify.surrogates.automatic.choice import fit_if_smooth_enough
+from vitrify.surrogates.automatic.local import PLAIN_KERNEL, fit_locally
 from vitrify.surrogates.base import Fit, Learner, Sample
-from vitrify.surrogates.evidence import KernelSearch, regression_evidence, tuning_rows
+from vitrify.surrogates.evidence import best_for_regression
 from vitrify.surrogates.kernel_expression import Terms, parse_kernel
 from vitrify.surrogates.posterior import posterior
-from vitrify.surrogates.scaling import value_scaling
 
 
 class KernelLearner(Learner):
@@ -31,7 +31,7 @@ class KernelLearner(Learner):
         return kernel
 
     def terms(self) -> Terms:
-        return parse_kernel(LOCAL_KERNEL if self.kernel == "auto" else self.kernel)
+        return parse_kernel(PLAIN_KERNEL if self.kernel == "auto" else self.kernel)
 
 
 class GaussianProcess(KernelLearner):
@@ -41,11 +41,9 @@ class GaussianProcess(KernelLearner):
     """The family of surrogates."""
 
     def fit(self, sample: Sample, seed: int) -> Fit:
-        is_open = self.kernel == "auto" and not self.inducing_points
-        if is_open and (fit := fit_if_smooth_enough(sample, seed)):
-            return fit
-        mean, spread = value_scaling(sample.values)
-        rows = tuning_rows(sample, seed)
-        search = KernelSearch(self.terms(), rows.glasses, spread**2, self.length_scale_per_oxide)
-        kernel, noise = search.best(regression_evidence(rows.values - mean), noisy=True)
-        return posterior(kernel, noise, sample, inducing_points=self.inducing_points)
+        per_oxide, points = self.length_scale_per_oxide, self.inducing_points
+        if self.kernel == "auto":
+            smooth = None if points else fit_if_smooth_enough(sample, seed)
+            return smooth or fit_locally(sample, seed, per_oxide, points)
+        found = best_for_regression(self.terms(), sample, seed, per_oxide)
+        return posterior(found.kernel, found.noise, sample, inducing_points=points)

@@ -16,6 +16,7 @@ MOST_EXACT_ROWS = 1500
 DEFAULT_INDUCING_POINTS = 800
 _MOST_CANDIDATES = 4000
 _ROWS_AT_ONCE = 1000
+_SURPRISE_SD, _SURPRISE_SHARE = 2.0, 0.25
 
 
 def posterior(
@@ -25,35 +26,75 @@ def posterior(
     *,
     prior_mean: float | None = None,
     inducing_points: int | None = None,
+    robust: bool = False,
 ) -> Fit:
     """The posterior for a `kernel` of plain mass fractions, and a `noise` variance.
 
     Both are in the units of the sample's values. The prior mean is the sample's unless given.
     Above `MOST_EXACT_ROWS` rows, or with fewer `inducing_points` than rows, the posterior is the
     sparse one of Titsias (2009). The fit's variance keeps `kernel` and `noise`.
+    With `robust`, a row that the other rows contradict counts as noisier.
     """
-    from scipy.linalg import cho_solve, cholesky
+    from scipy.linalg import cho_solve
 
     mean = float(sample.values.mean()) if prior_mean is None else prior_mean
     glasses, residuals = sample.glasses, sample.values - mean
+    noises = np.full(len(glasses), float(noise))
     if len(glasses) > (inducing_points or MOST_EXACT_ROWS):
         inducing = Inducing.choose(kernel, glasses, inducing_points or DEFAULT_INDUCING_POINTS)
         features = inducing.features(glasses)
-        precision = features.T @ features / noise + np.eye(features.shape[1])
-        weights = cho_solve((cholesky(precision), False), residuals @ features / noise)
+        weights, precision = _linear_posterior(features, residuals, noises)
+        if robust:
+            whitener = invert_lower(np.linalg.cholesky(precision).astype(float))
+            blocks = np.array_split(features, len(features) // _ROWS_AT_ONCE + 1)
+            latent = np.concatenate([np.square(block @ whitener.T).sum(1) for block in blocks])
+            kept = np.maximum(1 - latent / noise, 1e-12)
+            noises += _surprise((residuals - features @ weights) / kept, noise / kept)
+            weights, precision = _linear_posterior(features, residuals, noises)
         return inducing.fit(weights, precision, mean, noise)
-    covariance = Basis(kernel, glasses).at(glasses).value + noise * np.eye(len(glasses))
+    prior = Basis(kernel, glasses).at(glasses).value
+    factor = _factor(prior + np.diag(noises))
+    if robust:
+        variances = 1 / np.square(invert_lower(factor)).sum(0)
+        noises += _surprise(cho_solve((factor, True), residuals) * variances, variances)
+        factor = _factor(prior + np.diag(noises))
+    return Fit(
+        kernel_sum(kernel, glasses, cho_solve((factor, True), residuals), mean),
+        GaussianVariance.of(kernel, glasses, invert_lower(factor), noise),
+    )
+
+
+def _surprise(errors: Floats, variances: Floats) -> Floats:
+    """Further noise for each row, from its leave-one-out error and that error's variance.
+
+    Only a share of the excess, and only once: a surprise may also be a real, sharp effect.
+    """
+    return _SURPRISE_SHARE * np.maximum(errors**2 - _SURPRISE_SD**2 * variances, 0)
+
+
+def _linear_posterior(features: Floats, values: Floats, noises: Floats) -> tuple[Floats, Floats]:
+    """The mean and precision of standard normal weights."""
+    from scipy.linalg import cho_solve, cholesky
+
+    precision = np.eye(features.shape[1])
+    for start in range(0, len(features), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        scaled = features[rows] / np.sqrt(noises[rows, None])
+        precision += scaled.T @ scaled
+    weights = cho_solve((cholesky(precision), False), (values / noises) @ features)
+    return np.asarray(weights, float), precision
+
+
+def _factor(covariance: Floats) -> Floats:
+    from scipy.linalg import cholesky
+
     try:
-        factor = cholesky(covariance, lower=True)
+        return np.asarray(cholesky(covariance, lower=True), float)
     except np.linalg.LinAlgError as error:
         raise InvalidInputError(
             "this kernel is not a valid covariance on these glasses; choose another",
             "surrogate.kernel",
         ) from error
-    return Fit(
-        kernel_sum(kernel, glasses, cho_solve((factor, True), residuals), mean),
-        GaussianVariance.of(kernel, glasses, invert_lower(factor), noise),
-    )
 
 
 def invert_lower(factor: Floats) -> Floats:

@@ -9,9 +9,8 @@ from vitrify.surrogates.base import Fit, Sample
 from vitrify.surrogates.basis import Basis
 from vitrify.surrogates.evidence import tuning_rows
 from vitrify.surrogates.radial_kernels import Matern
-from vitrify.surrogates.scaling import input_scaling
+from vitrify.surrogates.scaling import input_scaling, varying_count
 
-LOCAL_KERNEL = "matern + dot"
 CONVINCING = 4.0  # natural logs of evidence
 
 
@@ -40,7 +39,7 @@ def _evidence_of_pattern(glasses: Floats, errors: Floats) -> float:
         )
 
     _, factor = input_scaling(glasses)
-    weights, noise = factor**2 / max(np.count_nonzero(factor), 1), np.eye(len(errors))
+    weights, noise = factor**2 / varying_count(factor), np.eye(len(errors))
     patterns = (
         Basis(Matern(weights / length**2), glasses).at(glasses).value for length in (0.15, 0.4, 1)
     )

@@ -1,0 +1,42 @@
+"""A surrogate of compressed inputs, for which a first percent counts more than a fortieth."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from vitrify.arrays import Floats
+from vitrify.surrogates.algebra import Algebra
+from vitrify.surrogates.base import Surrogate
+from vitrify.surrogates.blockwise import Blockwise
+from vitrify.surrogates.combinations import derivatives_of
+
+
+@dataclass(frozen=True, eq=False)
+class Warped(Blockwise, kind="warped"):
+    """f(g) = inner(asinh(g matrix)). Unlike a logarithm, asinh is smooth at zero and below."""
+
+    inner: Surrogate
+    matrix: Floats
+
+    def numbers_per_glass(self, order: int) -> int:
+        inputs: int = self.matrix.shape[1]
+        return inputs * inputs if order > 1 else inputs
+
+    def derivatives(self, glasses: Floats, order: int) -> list[Floats]:
+        inputs = glasses @ self.matrix
+        inner = derivatives_of(self.inner, np.arcsinh(inputs), order)
+        parts, slope = [inner[0]], 1 / np.hypot(1, inputs)
+        if order > 0:
+            parts.append((inner[1] * slope) @ self.matrix.T)
+        if order > 1:
+            hessian = inner[2] * slope[:, :, None] * slope[:, None, :]
+            each = np.arange(inputs.shape[1])
+            hessian[:, each, each] -= inner[1] * inputs * slope**3
+            parts.append(self.matrix @ hessian @ self.matrix.T)
+        return parts
+
+    def write(self, algebra: Algebra, glass: Sequence[str]) -> str:
+        inputs = [algebra.linear(column, glass) for column in self.matrix.T]
+        warped = [algebra.define(f"log({x}+sqrt({x}^2+1))") for x in inputs]
+        return self.inner.write(algebra, warped)
