@@ -1,7 +1,5 @@
 """Judging pairings on test rows that take no part in fitting, tuning or calibration."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from vitrify.arrays import Integers
@@ -10,9 +8,8 @@ from vitrify.surrogates.base import Learner, Sample
 from vitrify.uncertainty.calibration import Judged
 from vitrify.uncertainty.checking import MOST_COMPONENTS
 from vitrify.uncertainty.fits import DEFAULT_FOLDS, Fits
-from vitrify.uncertainty.folds import assign_folds
+from vitrify.uncertainty.folds import assign_folds, feasible_folds
 from vitrify.uncertainty.method import IntervalMethod
-from vitrify.uncertainty.predictor import Predictor
 
 LEAST_ROWS = 12
 MOST_ROWS = 200_000
@@ -54,14 +51,10 @@ def folds_of(sample: Sample, learner: Learner, folds: int, seed: int) -> list[In
     return [np.flatnonzero(fold == index) for index in range(folds)]
 
 
-def calibrate_without(
-    sample: Sample, test: Integers, learner: Learner, methods: Sequence[IntervalMethod], seed: int
-) -> list[Predictor]:
-    """A predictor for each method, from the other rows alone. The methods share their fits."""
-    for method in methods:
-        method.check_pairing(learner)
-    fits = Fits(learner, sample.take(np.setdiff1d(np.arange(len(sample.values)), test)), seed)
-    return [method.build(fits) for method in methods]
+def fits_without(sample: Sample, test: Integers, learner: Learner, seed: int) -> Fits:
+    """The fits to the other rows alone, for any number of methods to share."""
+    rest = sample.take(np.setdiff1d(np.arange(len(sample.values)), test))
+    return Fits(learner, rest, seed, feasible_folds(rest, DEFAULT_FOLDS))
 
 
 def cross_validate(
@@ -72,9 +65,10 @@ def cross_validate(
     seed: int = 0,
 ) -> Judged:
     """Train afresh without each fold, calibration included, and predict the fold."""
+    method.check_pairing(learner)
     sample = checked_sample(sample, learner.classifies)
     parts = (
-        (test, calibrate_without(sample, test, learner, [method], seed)[0])
+        (test, method.build(fits_without(sample, test, learner, seed)))
         for test in folds_of(sample, learner, folds, seed)
     )
     return Judged.of(sample, parts)

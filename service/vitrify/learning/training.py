@@ -9,6 +9,7 @@ from vitrify.arrays import Floats
 from vitrify.errors import InvalidInputError
 from vitrify.learning.cross_validation import checked_sample
 from vitrify.learning.record import ModelRecord, ParityPoints, library_versions
+from vitrify.learning.tuning import TunedFit, Tuning
 from vitrify.spec import Spec
 from vitrify.surrogates.base import Learner, Sample
 from vitrify.surrogates.families import AnyLearner
@@ -37,6 +38,8 @@ class TrainingSettings(Spec):
     """Of the folds and of every random choice in fitting."""
     folds: int = Field(DEFAULT_FOLDS, ge=2, le=20, strict=True)
     """Of the cross-validation that calibrates and judges the model."""
+    tuning: Tuning | None = None
+    """Search the surrogate's settings, afresh in each fold. The record holds those chosen."""
 
     def method(self) -> AnyMethod:
         """The interval method, with the default filled in. Refuses a pairing without sense."""
@@ -60,8 +63,13 @@ def train(
     other folds' held-out errors. A pass/fail property has values of 1 and 0, and the `logit` scale.
     """
     method = settings.method()
+    learner = settings.tuning.around(settings.surrogate) if settings.tuning else settings.surrogate
+    fits = fits_for(learner, sample, scale, settings.seed, settings.folds)
     filled_in = settings.model_copy(update={"interval": method}).model_dump(mode="json")
-    fits = fits_for(settings.surrogate, sample, scale, settings.seed, settings.folds)
+    if isinstance(fits.whole, TunedFit):
+        filled_in["surrogate"] = fits.whole.chosen.model_dump(mode="json")
+    else:
+        del filled_in["tuning"]
     return recorded_model(fits, method, filled_in, unit=unit, scale=scale, origin=origin, data=data)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vitrify.arrays import Floats, Integers
+from vitrify.arrays import Flags, Floats, Integers
 from vitrify.errors import InvalidInputError
 from vitrify.spec import Spec
 from vitrify.surrogates.base import Sample
@@ -137,11 +137,15 @@ class Judged:
             rows=len(passed),
             pass_rate=float(passed.mean()),
             brier=float(np.mean((chance - passed) ** 2)),
-            log_loss=float(np.logaddexp(0, np.where(passed, -self.mean, self.mean)).mean()),
+            log_loss=log_loss(passed, self.mean),
             accuracy=float(np.mean((self.mean > 0) == passed)),
             rmsce=(squares / len(passed)) ** 0.5,
             bins=bins,
         )
+
+
+def log_loss(passed: Flags, log_odds: Floats) -> float:
+    return float(np.logaddexp(0, np.where(passed, -log_odds, log_odds)).mean())
 
 
 def _reach(multiplier: Multiplier, level: float) -> float:

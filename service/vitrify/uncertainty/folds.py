@@ -20,6 +20,11 @@ def inseparable_sets(sample: Sample) -> Integers:
     return np.unique(labels[group], return_inverse=True)[1]
 
 
+def feasible_folds(sample: Sample, wanted: int) -> int:
+    """`wanted`, or one for each group if there are fewer, but at least two."""
+    return max(min(wanted, int(inseparable_sets(sample).max()) + 1), 2)
+
+
 def assign_folds(sample: Sample, folds: int, seed: int, *, stratified: bool = False) -> Integers:
     """The fold of each row. Folds are random, and as equal in size as the groups allow."""
     sets = inseparable_sets(sample)
