@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated, Self
 
 import numpy as np
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from vitrify.arrays import Floats
 from vitrify.chemistry.components import form_in_glass, named_amounts, position, spread
@@ -19,6 +19,16 @@ from vitrify.errors import InvalidInputError
 from vitrify.spec import Fraction, NonNegative, Positive, Spec
 
 _ASSAY_ROUNDING = 0.005
+
+
+def _none_or_weighable(mass_kg: float) -> float:
+    if 0 < mass_kg < 1e-6:
+        raise ValueError("give 0 for no such limit, or at least a milligram")
+    return mass_kg
+
+
+Portion = Annotated[NonNegative, Field(le=1e6), AfterValidator(_none_or_weighable)]
+Price = Annotated[NonNegative, Field(le=1e12)]
 
 
 class Chemical(Spec):
@@ -38,6 +48,12 @@ class Chemical(Spec):
     """The density of the particles, for the volume that the chemical adds to a slurry."""
     stock_kg: NonNegative | None = None
     """The most that one batch may use."""
+    least_dose_kg: Portion | None = None
+    """The smallest dose that can be made. A recipe gives at least this, or none at all."""
+    bag_kg: Portion | None = None
+    """The mass of a bag, for a chemical that goes in as whole bags."""
+    price_per_kg: Price | None = None
+    """What a kg as weighed costs, in one currency for the whole plant."""
 
     @field_validator("formula")
     @classmethod

@@ -1,6 +1,6 @@
 """What an engine finds for each feed of a problem. It is a proposal until the check passes it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -18,6 +18,16 @@ class Solution(ByFeed):
     """Infinite where the engine failed."""
     prices: Floats
     """(feeds, limits): the gain in the objective for a unit of slack. Zero where not known."""
+    bound: Floats = field(default_factory=lambda: np.empty(0))
+    """A proven upper bound on the loading. NaN where none is known, which is the default."""
+    cut_short: Flags = field(default_factory=lambda: np.empty(0, bool))
+    """Where the time limit ended the search. By default, nowhere."""
+
+    def __post_init__(self) -> None:
+        if not self.bound.size:
+            object.__setattr__(self, "bound", np.full(len(self.x), np.nan))
+        if not self.cut_short.size:
+            object.__setattr__(self, "cut_short", np.zeros(len(self.x), bool))
 
     @classmethod
     def failed(cls, problem: Problem) -> "Solution":
@@ -34,3 +44,4 @@ class Solution(ByFeed):
     def put(self, rows: Integers, other: "Solution") -> None:
         self.x[rows], self.shortfall[rows] = other.x, other.shortfall
         self.prices[rows] = other.prices
+        self.bound[rows], self.cut_short[rows] = other.bound, other.cut_short

@@ -42,6 +42,8 @@ class Batch(Record):
     feed_volume_l: float | None = None
     water_l: float = 0.0
     sucrose_kg: float = 0.0
+    cost: float | None = None
+    """Of the additions, if each has a price."""
 
 
 class Outcome(Record):
@@ -69,6 +71,8 @@ class Outcome(Record):
     """Which of Gekko's solvers found the recipe."""
     smallest_conflict: tuple[str, ...] | None = None
     """Worked out for single requests only: it takes many solves."""
+    loading_bound: float | None = None
+    """The engine proved that no recipe has a higher loading."""
 
     def to_bytes(self) -> bytes:
         return msgspec.msgpack.encode(self)

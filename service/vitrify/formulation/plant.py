@@ -24,6 +24,7 @@ Component = Annotated[str, AfterValidator(_spelt_canonically)]
 Confidence = Annotated[Number, Field(ge=0.5, lt=1)]
 RelativeError = Annotated[Number, Field(ge=0, le=1)]
 Retention = Annotated[Number, Field(ge=1e-6, le=1)]
+ChemicalCount = Annotated[int, Field(ge=1, le=1000, strict=True)]
 Text = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$")]
 
 
@@ -107,6 +108,8 @@ class Plant(Spec):
     """The level of every two-sided interval. A request may raise it."""
     min_waste_loading: Annotated[Fraction, Field(ge=0.001)] = 0.05
     """The least loading that is worth melting. A request may raise it."""
+    max_chemicals: ChemicalCount | None = None
+    """The most chemicals that one batch may use: the number of hoppers. A request may lower it."""
     feed: FeedRules = FeedRules()
     """What an analysis must report, what is plausible, and its error."""
     volume_rsd: RelativeError = 0

@@ -8,15 +8,19 @@ shares of all sources, the glass, the loading and 1 / (glass mass) are all affin
                 0 <= x <= most,  0 <= shortfall
 
 A shortfall remains only where no recipe exists, and the limits that then bind are those in the way.
+A problem may also hold discrete choices, and may ask for the least cost at a given loading.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from vitrify.arrays import Floats
+from vitrify.errors import InvalidInputError
 from vitrify.formulation.charge import CHEMICALS, WASTE, ByFeed, Charge
+from vitrify.formulation.discrete import Discrete, per_chemical
 from vitrify.formulation.limits import LEAST_LOADING, STOCK
 from vitrify.formulation.request import Options
 from vitrify.formulation.site import Level, Site
@@ -25,6 +29,7 @@ from vitrify.formulation.site import Level, Site
 TIE_BREAK_WEIGHT = 1e-4
 PENALTY = 2.0  # far above any loading that a unit of shortfall could buy
 LINEAR_GIVE = 0.01
+LOADING_CUSHION = 1e-6
 
 
 class Demands(NamedTuple):
@@ -34,6 +39,12 @@ class Demands(NamedTuple):
     min_waste_loading: float
     stock_kg: Floats
     """For each chemical: 0 if it is unavailable, infinite if there is no limit."""
+    discrete: Discrete | None
+    price_per_kg: Floats
+    """For each chemical: NaN if it is not known."""
+    least_cost: bool
+    """Whether the aim is the least cost at `min_waste_loading`, and not the highest loading."""
+    margin_sd: float
 
     @classmethod
     def of(cls, site: Site, options: Options) -> "Demands":
@@ -46,7 +57,17 @@ class Demands(NamedTuple):
         for name in options.unavailable:
             stock_kg[site.chemical_vector({name: 1}, "unavailable") > 0] = 0
         least = max(site.plant.min_waste_loading, options.min_waste_loading or 0)
-        return cls(site.level(options.confidence), least, stock_kg)
+        prices, least_cost = (
+            per_chemical(site, options, "price_per_kg"),
+            options.objective == "cost",
+        )
+        if least_cost:
+            unpriced = np.isnan(prices) & (stock_kg > 0) & site.usable_chemicals
+            if names := ", ".join(compress(site.plant.chemicals, unpriced)):
+                cause = f"costs cannot be compared without a price for {names}"
+                raise InvalidInputError(cause, "price_per_kg")
+        level, discrete = site.level(options.confidence), Discrete.of(site, options, added_kg)
+        return cls(level, least, stock_kg, discrete, prices, least_cost, options.margin_sd)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +113,10 @@ class Problem(ByFeed):
     has_process_error: bool
     analysis_variance: Floats
     source_variance: Floats
+    discrete: Discrete | None = None
+    """In kg. A dose is x / (glass_per_kg · per_kg(x)), so any bound on a dose is linear in x."""
+    unit_cost: Floats | None = None
+    """(feeds, chemicals), if the aim is the least cost: the relative price of each one's glass."""
 
     def __len__(self) -> int:
         return len(self.most)
@@ -125,17 +150,57 @@ class Problem(ByFeed):
         worth: Floats = np.vecdot(self.objective - pull, x)
         return worth
 
+    def per_kg(self, x: Floats) -> Floats:
+        """1 / (glass mass)"""
+        per_kg: Floats = np.maximum(self.per_kg_origin + np.vecdot(self.per_kg_slope, x), 1e-15)
+        return per_kg
+
+    def exact_doses_kg(self, x: Floats) -> Floats:
+        doses: Floats = np.maximum(x, 0) / self.glass_per_kg / self.per_kg(x)[:, None]
+        return doses
+
     def doses_kg(self, x: Floats) -> Floats:
-        """The masses to weigh out, rounded to each chemical's scale."""
-        per_kg = self.per_kg_origin + np.vecdot(self.per_kg_slope, x)
-        doses = np.maximum(x, 0) / self.glass_per_kg / np.maximum(per_kg, 1e-15)[:, None]
-        step = np.maximum(self.site.resolution_kg, 1e-9)
+        """The masses to weigh out, rounded to each chemical's scale, or to its bags."""
+        doses, step = self.exact_doses_kg(x), np.maximum(self.site.resolution_kg, 1e-9)
         rounded: Floats = np.round(np.round(doses / step) * step, 9)
-        return rounded
+        if self.discrete is None:
+            return rounded
+        return self.discrete.nearest_kg(np.where(self.discrete.bag_kg > 0, doses, rounded))
+
+    def merit(self, x: Floats) -> Floats:
+        """The aim itself, with no tie-break: the loading, or minus the batch's relative cost."""
+        if self.unit_cost is None:
+            return self.loading(x)
+        merit: Floats = -np.vecdot(self.unit_cost, x) * self.per_kg_origin / self.per_kg(x)
+        return merit
+
+    def priced_at(self, x: Floats) -> "Problem":
+        """With the objective along the slope of the batch's cost at x. That cost is a ratio."""
+        if self.unit_cost is None:
+            return self
+        cost = np.vecdot(self.unit_cost, x) / self.per_kg(x)
+        return replace(self, objective=cost[:, None] * self.per_kg_slope - self.unit_cost)
 
 
 def pose(site: Site, charge: Charge, demands: Demands) -> Problem:
-    """The problem of the highest waste loading."""
+    """The problem of the highest waste loading, or of the least cost."""
+    problem = _highest_loading(site, charge, demands)
+    return _least_cost(problem, demands) if demands.least_cost else problem
+
+
+def _least_cost(problem: Problem, demands: Demands) -> Problem:
+    # The last limit now holds the loading itself, however the doses are rounded.
+    rounding_kg = problem.rounding_kg.sum(axis=1)
+    spare = problem.loading(np.zeros_like(problem.most)) - demands.min_waste_loading
+    problem.amount_origin[:, -1] = spare - rounding_kg * problem.per_kg_origin - LOADING_CUSHION
+    problem.amount_slope[:, -1] = problem.objective - rounding_kg[:, None] * problem.per_kg_slope
+    # Relative to the mean price, costs are of the size of loadings, which the solvers expect.
+    prices = np.nan_to_num(demands.price_per_kg) * problem.most
+    unit_cost = prices / np.maximum(prices.mean(axis=1), 1e-300)[:, None] / problem.glass_per_kg
+    return replace(problem, objective=-unit_cost, unit_cost=unit_cost, is_plain=False)
+
+
+def _highest_loading(site: Site, charge: Charge, demands: Demands) -> Problem:
     count, chemicals = len(charge.size), len(demands.stock_kg)
     glass_per_kg = charge.sources @ site.columns.mass
     divisor = np.where(glass_per_kg > 0, glass_per_kg, 1)  # there may be no heel
@@ -182,6 +247,8 @@ def pose(site: Site, charge: Charge, demands: Demands) -> Problem:
     )
     slack = np.zeros((count, len(limit_names)))
     slack[:, : len(site.cushions)] = -site.cushions
+    if demands.margin_sd:
+        slack[:, : len(site.typical_sd)] -= demands.margin_sd * site.typical_sd
     scaled = glass_slope * site.tie_break_scale
     offset = (glass_origin - site.centre) * site.tie_break_scale
     return Problem(
@@ -193,7 +260,8 @@ def pose(site: Site, charge: Charge, demands: Demands) -> Problem:
             *[LINEAR_GIVE] * len(site.linear_limits.names),
             *[0.0] * (len(stocked) + 1),
         ),
-        is_plain=not charge.inventory_kg.any() and np.array_equal(demands.stock_kg, site.stock_kg),
+        is_plain=not (charge.inventory_kg.any() or demands.margin_sd)
+        and np.array_equal(demands.stock_kg, site.stock_kg),
         slack=slack,
         most=np.repeat(usable[None].astype(float), count, axis=0),
         objective=np.matvec(shares_slope, charge.waste_share),
@@ -218,4 +286,5 @@ def pose(site: Site, charge: Charge, demands: Demands) -> Problem:
         ),
         analysis_variance=(charge.analysis_sd / divisor[:, :1]) ** 2,
         source_variance=charge.source_rsd**2,
+        discrete=demands.discrete,
     )
