@@ -121,7 +121,6 @@ class PropertyLimits:
         self.property = np.array([side[1] for side in sides], np.intp)
         self.variance = self.property + len(models)
         """Like `property`, an index into the site's stack."""
-        self.to_stack = np.eye(2 * len(models))[np.concatenate([self.property, self.variance])]
         self.sign = np.array([side[2] for side in sides], float)
         self.side = (self.sign < 0).astype(np.intp)
         """0 for a minimum, 1 for a maximum."""

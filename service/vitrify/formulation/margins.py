@@ -37,51 +37,51 @@ class PropertyMargins(NamedTuple):
 
 
 def property_margins(problem: Problem, x: Floats) -> PropertyMargins:
-    site, limits = problem.site, problem.site.property_limits
-    shares, glass = problem.shares(x), problem.glass(x)
+    site, limits, level = problem.site, problem.site.property_limits, problem.level
+    count, mass, oxides = len(limits.sign), site.columns.mass, problem.oxides.mT
+    shares = problem.shares(x)
+    glass = np.matvec(oxides, shares)
     models = site.stack.expand(glass)
-    means, variances = limits.property, limits.variance
     limit, limit_gradient = limits.at(glass[:, None])
-    multiplier = problem.level.model[means] ** 2
 
-    # Gradients along the glasses that sum to 1: `gap` of mean - limit, `widening` of width² / 2.
-    gradient = models.gradient
-    gap = gradient.take(means, axis=1) - limit_gradient
-    gap_offset = np.matvec(gap, glass)[:, :, None]
-    gap -= gap_offset * site.columns.mass
-    gap_by_source = gap @ problem.oxides.mT
-    squared_width = multiplier * models.value.take(variances, axis=1)
-    widening = gradient.take(variances, axis=1) * (multiplier / 2)[:, None]
+    # For each limit `gap` is the gradient of mean - limit, and `widening` that of half width² / 2.
+    value, gradient = models.value @ level.to_limits.T, level.to_limits @ models.gradient
+    gap, widening, squared_width = gradient[:, :count], gradient[:, count:], 2 * value[:, count:]
+    gap -= limit_gradient
+    gap -= np.matvec(gap, glass)[:, :, None] * mass  # adding a column dilutes the others
     direct: Floats | float = 0.0
     if problem.has_process_error:
         retained = gap + limits.batched[:, None] * limit_gradient if site.retention_varies else None
-        variance, direct, shift = _process(problem, shares, glass, gap, gap_by_source, retained)
+        direct, shift = _process(problem, shares, glass, gap, retained)
+        squared_width += np.matvec(direct, shares)
         # The error's effect also changes because the mean's gradient does.
-        gain = (shift @ site.columns.mass)[:, :, None]
-        hessian = site.limit_hessians(models)
-        turn = np.matvec(hessian, shift - gain * glass[:, None]) - gain * gap
-        squared_width += problem.level.process**2 * variance
-        widening += problem.level.process**2 * turn
-        direct = problem.level.process**2 * direct
+        gain = (shift @ mass)[:, :, None]
+        widening += np.matvec(site.limit_hessians(models), shift - gain * glass[:, None])
+        widening -= gain * gap
 
-    half_width = np.sqrt(np.maximum(squared_width, 1e-24))
-    value = limits.sign * (models.value.take(means, axis=1) - limit) - half_width
-    widening = (widening @ problem.oxides.mT + direct) / half_width[:, :, None]
-    by_source = limits.sign[:, None] * gap_by_source - widening
-    by_source -= np.matvec(by_source, shares)[:, :, None]  # adding a source dilutes the rest
+    half_width = np.sqrt(squared_width + 1e-24)
+    value = limits.sign * (value[:, :count] - limit) - half_width
+    effects = gradient @ oxides
+    by_source = limits.sign[:, None] * effects[:, :count]
+    by_source -= (effects[:, count:] + direct) / half_width[:, :, None]
+    by_source -= np.matvec(by_source, shares)[:, :, None]
     return PropertyMargins(*_dosed(problem, x, value, by_source), models, half_width)
 
 
 def property_curvature(problem: Problem, margins: PropertyMargins, weights: Floats) -> Floats:
     """The Hessian of -Σ weight · margin, leaving out the small curvature of the allowances."""
-    limits, models = problem.site.property_limits, margins.models
-    stretch = problem.level.model[limits.property] ** 2 / (2 * margins.half_width)
-    factors = np.concatenate([-weights * limits.sign, weights * stretch], axis=1) @ limits.to_stack
+    limits, models, to_limits = (
+        problem.site.property_limits,
+        margins.models,
+        problem.level.to_limits,
+    )
+    per_width = weights / margins.half_width
+    factors = np.concatenate([-limits.sign * weights, per_width], axis=1) @ to_limits
     size = models.hessian.shape[-1]
     hessians = models.hessian.reshape(*models.hessian.shape[:2], -1)
     summed = factors @ hessians[0] if len(hessians) == 1 else np.vecmat(factors, hessians)
-    widening = models.gradient.take(limits.variance, axis=1) * stretch[:, :, None]
-    flattening = (widening * (weights / margins.half_width)[:, :, None]).mT @ widening
+    widening = to_limits[len(limits.sign) :] @ models.gradient
+    flattening = (widening * (per_width / margins.half_width**2)[:, :, None]).mT @ widening
     curvature: Floats = summed.reshape(-1, size, size) - flattening
     return problem.glass_slope @ curvature @ problem.glass_slope.mT
 
@@ -91,20 +91,17 @@ def linear_margins(problem: Problem, x: Floats) -> Tangent:
 
     With such errors they are concave, so that no point that breaks the tangent meets the limit.
     """
-    limits = problem.site.linear_limits
-    shares = problem.shares(x)
+    limits, shares = problem.site.linear_limits, problem.shares(x)
     by_source = limits.weights @ problem.oxides.mT
     if problem.has_process_error:
+        at = np.maximum(shares, 1e-9)  # the root has no slope at zero
         retained = (
             limits.weights * limits.retained[:, None] if problem.site.retention_varies else None
         )
-        at = np.maximum(shares, 1e-9)  # the root has no slope at zero
-        variance, direct, _ = _process(
-            problem, at, problem.glass(x), limits.weights, by_source, retained
+        direct, _ = _process(
+            problem, at, np.vecmat(shares, problem.oxides), limits.weights, retained
         )
-        by_source -= (
-            problem.level.process * direct / np.sqrt(np.maximum(variance, 1e-40))[:, :, None]
-        )
+        by_source -= direct / np.sqrt(np.abs(np.matvec(direct, at)) + 1e-40)[:, :, None]
     value, jacobian = _dosed(problem, x, np.matvec(by_source, shares), by_source)
     amounts = problem.amount_origin + np.matvec(problem.amount_slope, x)
     return Tangent(
@@ -114,40 +111,38 @@ def linear_margins(problem: Problem, x: Floats) -> Tangent:
 
 
 def _process(
-    problem: Problem,
-    shares: Floats,
-    glass: Floats,
-    gradient: Floats,
-    by_source: Floats,
-    by_retention: Floats | None,
-) -> tuple[Floats, Floats, Floats]:
-    """The process variance of figures with these gradients, and half its derivatives.
+    problem: Problem, shares: Floats, glass: Floats, gradient: Floats, by_retention: Floats | None
+) -> tuple[Floats, Floats]:
+    """Half the derivatives of z² · process variance, for figures with these gradients.
 
-    They are taken by each source's share, and by the gradient itself.
+    They are taken by each source's share, and by the gradient itself. The first, times the shares,
+    is z² · variance.
     """
-    waste = shares[:, :1]
-    shift = gradient * (problem.analysis_variance * waste)[:, None]
-    analysis = np.vecdot(shift, gradient)
+    squared, waste = problem.level.process**2, shares[:, :1]
+    shift = gradient * (problem.analysis_variance * (squared * waste))[:, None]
+    direct = np.zeros((*shift.shape[:2], shares.shape[1]))
+    direct[:, :, WASTE] = np.vecdot(shift, gradient)
     shift *= waste[:, :, None]
-    weighted = by_source * (problem.source_variance * shares)[:, None]
-    direct = weighted * by_source
-    direct[:, :, WASTE] += analysis
-    shift += (weighted * shares[:, None]) @ problem.oxides
+    if problem.source_variance.any():
+        by_source = gradient @ problem.oxides.mT
+        weighted = by_source * (squared * problem.source_variance * shares)[:, None]
+        direct += weighted * by_source
+        shift += (weighted * shares[:, None]) @ problem.oxides
     if by_retention is not None:
-        weighted = by_retention * (problem.site.columns.retention_rsd**2 * glass)[:, None]
+        weighted = by_retention * (squared * problem.site.columns.retention_rsd**2 * glass)[:, None]
         direct += (weighted * by_retention) @ problem.oxides.mT
         shift += weighted * glass[:, None]
-    return np.matvec(direct, shares), direct, shift
+    return direct, shift
 
 
 def _dosed(problem: Problem, x: Floats, value: Floats, by_source: Floats) -> Tangent:
     """Take dosing and rounding off margins that change by `by_source` as each source is added."""
     by_dose = by_source[:, :, CHEMICALS]
-    dosing = np.abs(by_dose) * problem.site.dosing_tolerance
     by_rounding = np.abs(by_dose - by_source[:, :, :1] * problem.waste_displaced[:, None])
-    rounding = np.matvec(by_rounding, problem.rounding_kg)[:, :, None]
-    allowance = dosing + rounding * problem.per_kg_slope[:, None]
+    rounding = np.matvec(by_rounding, problem.rounding_kg)
+    allowance = np.abs(by_dose) * problem.site.dosing_tolerance
+    allowance += rounding[:, :, None] * problem.per_kg_slope[:, None]
     return Tangent(
-        value - np.matvec(allowance, x) - rounding[:, :, 0] * problem.per_kg_origin[:, None],
+        value - np.matvec(allowance, x) - rounding * problem.per_kg_origin[:, None],
         by_source @ problem.shares_slope.mT - allowance,
     )

@@ -38,6 +38,8 @@ class Level(NamedTuple):
     model: Floats
     """For each property."""
     process: float
+    to_limits: Floats
+    """Turns the site's stack into the mean behind each limit, then half its squared half width."""
 
 
 class Site:
@@ -125,8 +127,12 @@ class Site:
         return self._level(confidence)
 
     def _level(self, confidence: float) -> Level:
-        multipliers = [m.model.predictor.multiplier.at(confidence) for m in self.models.values()]
-        return Level(confidence, np.array(multipliers), NormalDist().inv_cdf((1 + confidence) / 2))
+        model = np.array(
+            [m.model.predictor.multiplier.at(confidence) for m in self.models.values()]
+        )
+        limits, scaled = self.property_limits, np.diag([*np.ones_like(model), *model**2 / 2])
+        to_limits = scaled[np.concatenate([limits.property, limits.variance])]
+        return Level(confidence, model, NormalDist().inv_cdf((1 + confidence) / 2), to_limits)
 
     def chemical_vector(
         self, values: Mapping[str, float], field: str, default: float = 0

@@ -1,8 +1,8 @@
 """Where searches begin. Starts depend on the plant, the models and the feed, and on nothing else.
 
-Property models are not convex, so a plant's best glasses fall into a few families. They are found
-once for a site, by solving feeds scattered about its reference feeds from many starts. A feed then
-starts from the nearest solved feed's recipe in each family.
+Property models are not convex, so a feed has several local optima. They are mapped once for a site,
+by solving feeds scattered about its reference feeds from many starts. A feed then starts from the
+optima of the nearest of those feeds, taking only recipes that differ from one another.
 """
 
 from dataclasses import dataclass, replace
@@ -10,17 +10,18 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from vitrify.arrays import Flags, Floats, Integers
+from vitrify.arrays import Flags, Floats
 from vitrify.engines.sqp.descent import descend
 from vitrify.formulation.charge import WASTE, Vessel
 from vitrify.formulation.problem import Demands, Problem, pose
 from vitrify.formulation.request import Options
 from vitrify.formulation.site import Site
 
-FAMILIES = 3
+STARTS = 3
+ALIKE = 0.04  # of the glass, in every chemical's share
 STARTS_PER_PROBE = 6
 PROBES, PROBES_FOR_SLOW_MODELS = 64, 8
-WORTH_KEEPING = 0.003  # how far below a probe's best loading a local optimum may lie
+WORTH_KEEPING = 0.001  # how far below a probe's best loading a local optimum may lie
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,15 +31,19 @@ class Atlas:
     wastes: Floats
     x: Floats
     prices: Floats
-    families: list[Integers]
+    alike: Flags
+    """For each two optima, whether they are much the same recipe."""
     reach: float
     """The squared distance beyond which a feed is unlike any that was solved."""
 
     def starts(self, problem: Problem) -> tuple[Floats, Floats, Flags]:
         """For each feed: starts, their prices, and whether they can be relied on."""
         distance = _squared_distances(_wastes(problem), self.wastes)
-        nearest = np.stack([rows[distance[:, rows].argmin(axis=1)] for rows in self.families], 1)
         familiar = (distance.min(axis=1) <= self.reach) & problem.is_plain
+        nearest = np.empty((len(problem), STARTS), np.intp)
+        for column in nearest.T:
+            distance.argmin(axis=1, out=column)
+            distance += 1e9 * self.alike[column]
         return self.x[nearest], self.prices[nearest], familiar
 
 
@@ -65,11 +70,10 @@ def _survey(site: Site) -> Atlas | None:
     if not kept.size:
         return None
     searches, found = searches.take(kept), found.take(kept)
-    # Families differ in what is added, whatever the waste brought.
-    added = np.vecmat(found.x, searches.oxides[:, 1:-1]) * site.tie_break_scale
+    alike = np.abs(found.x[:, None] - found.x).max(axis=2) < ALIKE
     gaps = np.sort(_squared_distances(_wastes(probes), _wastes(probes)))[:, 1]
     prices = found.prices[:, : len(site.cushions)]
-    return Atlas(_wastes(searches), found.x, prices, _families(added), 2 * float(gaps.max()))
+    return Atlas(_wastes(searches), found.x, prices, alike, 2 * float(gaps.max()))
 
 
 def _probes(site: Site, count: int) -> Problem:
@@ -86,19 +90,6 @@ def _probes(site: Site, count: int) -> Problem:
     charge.sources[:, WASTE] = waste * factors
     charge = replace(charge, analysis_sd=analysis_sd * factors)
     return pose(site, charge, Demands.of(site, Options()))
-
-
-def _families(points: Floats) -> list[Integers]:
-    """k-means, begun from the points that lie farthest apart."""
-    centres = points[:1]
-    for _ in range(FAMILIES - 1):
-        farthest = _squared_distances(points, centres).min(axis=1).argmax()
-        centres = np.vstack([centres, points[farthest]])
-    for _ in range(10):
-        label = _squared_distances(points, centres).argmin(axis=1)
-        families = [np.flatnonzero(label == family) for family in np.unique(label)]
-        centres = np.array([points[rows].mean(axis=0) for rows in families])
-    return families
 
 
 def _wastes(problem: Problem) -> Floats:

@@ -4,70 +4,95 @@ The unknowns are the step in x, then the shortfall. The constraints are their bo
 tangents of the margins.
 """
 
+from dataclasses import dataclass
+
 import daqp
 import numpy as np
 
-from vitrify.arrays import Flags, Floats
-from vitrify.formulation.margins import PropertyMargins, Tangent, property_curvature
+from vitrify.arrays import Floats
+from vitrify.formulation.charge import ByFeed
+from vitrify.formulation.margins import linear_margins, property_curvature, property_margins
 from vitrify.formulation.problem import PENALTY, TIE_BREAK_WEIGHT, Problem
 
 STIFFNESS = 100.0
-AT_LOWER_BOUND = 3  # DAQP's warm start for a constraint
+AT_LOWER_BOUND = np.intc(3)  # DAQP's warm start for a constraint
 
 
-def take_steps(
-    problem: Problem,
-    x: Floats,
-    properties: PropertyMargins,
-    linear: Tangent,
-    prices: Floats,
-    radius: Floats,
-) -> tuple[Floats, Floats, Flags]:
-    """The steps, the new prices of all constraints, and which programmes were solved.
+@dataclass(frozen=True, eq=False)
+class Stepper(ByFeed):
+    """The arrays of each search's quadratic programme, of which a step renews only a part."""
 
-    `prices` are the last step's: positive where a constraint held from below.
-    """
-    count, size = x.shape
-    modelled = len(problem.site.typical_sd)
-    rows = np.zeros((count, problem.slack.shape[1], size + 1))
-    rows[:, :modelled, :size], rows[:, modelled:, :size] = properties.jacobian, linear.jacobian
-    rows[:, :, size] = problem.give
-    lower, upper = np.zeros(prices.shape), np.full(prices.shape, np.inf)
-    lower[:, :size] = np.maximum(-x, -radius[:, None])
-    upper[:, :size] = np.minimum(problem.most - x, radius[:, None])
-    needed = lower[:, size + 1 :]
-    needed[:] = -problem.slack - np.concatenate([properties.value, linear.value], axis=1)
+    rows: Floats
+    upper: Floats
+    linear_need: Floats
+    """What rows · x must reach, for the limits that are not properties."""
+    hessian: Floats
+    slope: Floats
+    """Of the objective and the tie-break, at x = 0."""
+    prices: Floats
+    """Of the last step: positive where a constraint held from below."""
 
-    hessian, slope = np.zeros((count, size + 1, size + 1)), np.full((count, size + 1), PENALTY)
-    hessian[:, size, size] = 1
-    curved = hessian[:, :size, :size]
-    curved[:] = property_curvature(problem, properties, prices[:, size + 1 : size + 1 + modelled])
-    slope[:, :size] = problem.tie_break_slope - problem.objective
-    slope[:, :size] += np.matvec(problem.tie_break_hessian, x)
+    @classmethod
+    def at(cls, problem: Problem, x: Floats, prices: Floats) -> "Stepper":
+        (count, size), limits = x.shape, problem.slack.shape[1]
+        rows, hessian = np.empty((count, limits, size + 1)), np.zeros((count, size + 1, size + 1))
+        rows[:, :, size], hessian[:, size, size] = problem.give, 1
+        hessian[:, :size, :size] = problem.tie_break_hessian
+        slope = np.full((count, size + 1), PENALTY)
+        slope[:, :size] = problem.tie_break_slope - problem.objective
+        need = np.empty((count, limits - len(problem.site.typical_sd)))
+        stepper = cls(rows, np.full(prices.shape, np.inf), need, hessian, slope, prices)
+        stepper.renew_linear(problem, x)
+        return stepper
 
-    # The Lagrangian curves upwards only along the constraints that hold. Penalising a move off
-    # them makes the programme convex, and changes nothing while they go on holding.
-    held = prices > 0
-    stiffness = STIFFNESS * np.abs(curved).max(axis=(1, 2))[:, None]
-    springs = held[:, size + 1 :] * stiffness / (np.vecdot(rows, rows) + 1e-30)
-    sprung = rows * springs[:, :, None]
-    curved += problem.tie_break_hessian
-    hessian += sprung.mT @ rows
-    diagonal = hessian.reshape(count, -1)[:, :: size + 2]
-    diagonal[:, :size] += (held[:, :size] & (x < 1e-9)) * stiffness
-    slope -= np.vecmat(np.where(springs > 0, needed, 0), sprung)
+    def renew_linear(self, problem: Problem, x: Floats) -> None:
+        modelled, (value, jacobian) = len(problem.site.typical_sd), linear_margins(problem, x)
+        self.rows[:, modelled:, :-1] = jacobian
+        self.linear_need[:] = np.matvec(jacobian, x) - value - problem.slack[:, modelled:]
 
-    senses = held * np.intc(AT_LOWER_BOUND)
-    steps, prices, solved = np.zeros_like(slope), np.zeros_like(prices), np.zeros(count, bool)
-    for i, (curvature, *rest) in enumerate(
-        zip(hessian, slope, rows, upper, lower, senses, strict=True)
-    ):
-        step, _, flag, info = daqp.solve(curvature, *rest, primal_tol=1e-9, eps_prox=0)
-        if flag < 0 and np.isfinite(curvature.sum()):  # not convex even along what holds
-            step, _, flag, info = daqp.solve(_convex(curvature), *rest[:-1], primal_tol=1e-9)
-        if flag > 0:
-            steps[i], prices[i], solved[i] = step, info["lam"], True
-    return steps, -prices, solved
+    def step(self, problem: Problem, x: Floats, radius: Floats) -> Floats:
+        """Each search's step and shortfall, which is infinite where there is no step."""
+        size, modelled, rows, prices = (
+            x.shape[1],
+            len(problem.site.typical_sd),
+            self.rows,
+            self.prices,
+        )
+        properties, first = property_margins(problem, x), size + 1
+        rows[:, :modelled, :size] = properties.jacobian
+        lower = np.zeros(prices.shape)
+        lower[:, :size] = -np.minimum(x, radius)
+        lower[:, first : first + modelled] = -properties.value - problem.slack[:, :modelled]
+        lower[:, first + modelled :] = self.linear_need - np.matvec(rows[:, modelled:, :size], x)
+        np.minimum(problem.most - x, radius, out=self.upper[:, :size])
+        curvature = property_curvature(problem, properties, prices[:, first : first + modelled])
+
+        # The Lagrangian curves upwards only along the constraints that hold. Springs that resist a
+        # move off them make the programme convex, and change nothing while they go on holding.
+        held = prices > 0
+        springs = held * (STIFFNESS * np.abs(curvature).max(axis=(1, 2)))[:, None]
+        sprung = rows * (springs[:, first:] / (np.vecdot(rows, rows) + 1e-30))[:, :, None]
+        hessian = sprung.mT @ rows
+        hessian += self.hessian
+        hessian[:, :size, :size] += curvature
+        hessian.reshape(len(x), -1)[:, : -1 : size + 2] += springs[:, :size] * (x < 1e-9)
+        slope = self.slope + np.vecmat(x, self.hessian[:, :size])
+        slope -= np.vecmat(np.maximum(lower[:, first:], -1e3), sprung)  # a dropped limit is -inf
+
+        steps, upper, senses = np.zeros(slope.shape), self.upper, held * AT_LOWER_BOUND
+        for i, own in enumerate(hessian):
+            programme = slope[i], rows[i], upper[i], lower[i]
+            step, _, flag, info = daqp.solve(
+                own, *programme, senses[i], primal_tol=1e-9, eps_prox=0
+            )
+            if flag < 0 and np.isfinite(own.sum()):  # not convex even along what holds
+                step, _, flag, info = daqp.solve(_convex(own), *programme, primal_tol=1e-9)
+            if flag > 0:
+                steps[i], prices[i] = step, info["lam"]
+            else:
+                steps[i, size], prices[i] = np.inf, 0
+        np.negative(prices, out=prices)
+        return steps
 
 
 def _convex(hessian: Floats) -> Floats:
