@@ -138,7 +138,8 @@ def main():
     assert all(outcome.engine == "gekko-full" for (outcome,), _ in full)
     gaps = 100 * (np.array([outcome.batch.waste_loading for (outcome,), _ in full]) - theirs)
     full_s, peer_s = np.median([seconds for _, seconds in full]), np.median(their_s)
-    figure = f"{full_s:.2f} s, {peer_s / full_s:.0f}x gekko.ML's {peer_s:.1f} s; our loading less theirs {gaps.round(3)} wt%"
+    figure = f"{full_s:.2f} s, {peer_s / full_s:.0f}x gekko.ML's {peer_s:.1f} s; "
+    figure += f"our loading less theirs {gaps.round(3)} wt%"
     report("gekko-full on the same five processes", figure, "15x, same optimum")
     median_s, slow_s = over_http(feeds, 250 if asked.quick else 5000)
     report(

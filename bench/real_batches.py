@@ -94,7 +94,8 @@ def prices():
     worst = [np.abs(np.subtract(ratios, 1)).max() for ratios in (limits, analytes)]
     report(
         "against solving again",
-        f"{len(limits)} prices within {worst[0]:.1%}, {len(analytes)} sensitivities within {worst[1]:.1%}",
+        f"{len(limits)} prices within {worst[0]:.2%}, "
+        f"{len(analytes)} sensitivities within {worst[1]:.2%}",
         "5%",
     )
 

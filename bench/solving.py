@@ -54,7 +54,8 @@ def quality(site, feeds, few, seed):
         found = descend(problem, problem.scattered_starts(2, seed + start)[:, 1:])
         best = np.maximum(best, np.where(found.is_feasible, problem.loading(found.x), 0))
     wrongly = np.sum((ours == 0) & (best >= site.plant.min_waste_loading))
-    figure = f"{np.mean(best - ours < CLOSE):.1%} of {len(feeds)} within 0.05 wt%, worst {100 * np.max(best - ours):.3f}; {wrongly} wrongly infeasible"
+    figure = f"{np.mean(best - ours < CLOSE):.1%} of {len(feeds)} within 0.05 wt%, "
+    figure += f"worst {100 * np.max(best - ours):.3f}; {wrongly} wrongly infeasible"
     report("loading against the best of 20 random starts", figure, "99%; none")
 
     rng = np.random.default_rng(seed)

@@ -14,12 +14,15 @@ from vitrify.engines.gekko import engine as gekko
 from vitrify.engines.gekko.solver import SolverError
 from vitrify.engines.solution import Solution
 from vitrify.engines.sqp import engine as sqp
+from vitrify.engines.sqp.descent import descend
 from vitrify.errors import InvalidInputError
+from vitrify.formulation.charge import Vessel
 from vitrify.formulation.check import assess
+from vitrify.formulation.problem import Demands, pose
 from vitrify.formulation.request import OptimizeRequest, Options
 
 
-def test_sqp_matches_scipy_working_on_the_check_alone():
+def test_scipy_finds_nothing_better_nearby():
     """SciPy sees only masses and the check's margins, and takes its own finite differences."""
     site = plants.site_with(chemical={"resolution_kg": 0})
     for feed in plants.feeds(3, seed=11):
@@ -30,12 +33,21 @@ def test_sqp_matches_scipy_working_on_the_check_alone():
 
         theirs = minimize(
             lambda kg: -10 * judged(kg).waste_loading[0],
-            np.array(ours.additions_kg) / 80 + 0.02,
+            np.array(ours.additions_kg) / 97 + 0.002,
             method="SLSQP",
             bounds=[(0, None)] * 14,
             constraints={"type": "ineq", "fun": lambda kg: judged(kg).margins[0]},
         )
         assert -theirs.fun / 10 == pytest.approx(ours.waste_loading, abs=2e-4)
+
+
+def test_three_starts_find_the_best_of_twenty_on_99_percent_of_feeds():
+    site, feeds = plants.starter(), plants.feeds(200, seed=11)
+    vessel = Vessel.of(site, Options())
+    charge = vessel.charge(feeds, [vessel.read(feed) for feed in feeds])
+    problem = pose(site, charge, Demands.of(site, Options()))
+    best = problem.loading(descend(problem, problem.scattered_starts(20, seed=1)).x)
+    assert np.mean(best - problem.loading(sqp.solve(problem).x) < 5e-4) >= 0.99
 
 
 def test_recipes_truly_meet_the_limits():
