@@ -13,11 +13,14 @@ from vitrify.formulation.problem import Demands
 from vitrify.formulation.request import Options
 from vitrify.store import batches, jobs
 from vitrify.store.batches import Chunk
+from vitrify.tables.grid import kind_of
 from vitrify.usecases.batch_splitting import BatchRequest, split_chunks, split_file
 from vitrify.usecases.documents import validate
 from vitrify.usecases.service import Service
 
 _ROWS_A_TRANSACTION = 2048
+_FEW_BYTES = 32_000
+"""So little text is read sooner than a worker starts. A workbook may unpack to far more."""
 
 
 class FeedFile(NamedTuple):
@@ -50,7 +53,8 @@ def _split(service: Service, file: FeedFile, target: Path) -> tuple[BatchRequest
     with suppress(ConflictError):  # with no default plant, the file may still name one
         plant = validate(Options, file.options).plant
         traces = list(service.site(service.serving_set_id(plant)).plant.traces)
-    with service.aside() as run:
+    is_small = file.path.stat().st_size <= _FEW_BYTES
+    with service.aside(is_light=is_small and kind_of(file.path, file.name) != "workbook") as run:
         arguments = (file.path, file.name, file.unit, file.options)
         request = run(split_file, *arguments, traces, target)
         model_set_id = service.serving_set_id(request.options.plant)
