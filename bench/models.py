@@ -95,8 +95,7 @@ def fit_peer_once(sample):
 
 def measured(work, sample):
     """On one core, as in a worker."""
-    import scipy.linalg  # noqa: F401  (its threads can be limited only once it is loaded)
-
+    work(sample.take(np.arange(30)))  # loads the libraries, whose threads can then be limited
     with threadpool_limits(1):
         result, seconds = timed(work, sample)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

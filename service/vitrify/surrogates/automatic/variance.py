@@ -38,9 +38,9 @@ def quadratic_variance(process: ProductProcess, glasses: Floats, seed: int) -> Q
 
 def _probes(glasses: Floats, rng: np.random.Generator) -> Floats:
     """Training glasses, pushed out by up to `_FARTHEST_SD` but kept inside their range."""
-    probes: Floats = glasses[rng.integers(len(glasses), size=_PROBES)]
-    push = rng.normal(size=probes.shape) * rng.uniform(0, _FARTHEST_SD, (_PROBES, 1))
-    probes = np.clip(probes + push * glasses.std(axis=0), glasses.min(axis=0), glasses.max(axis=0))
+    drawn = glasses[rng.integers(len(glasses), size=_PROBES)]
+    push = rng.normal(size=drawn.shape) * rng.uniform(0, _FARTHEST_SD, (_PROBES, 1))
+    probes: Floats = np.clip(drawn + push * glasses.std(0), glasses.min(0), glasses.max(0))
     if np.allclose(glasses.sum(axis=1), 1):
         probes /= probes.sum(axis=1, keepdims=True) + 1e-300
     return probes
