@@ -62,7 +62,8 @@ def test_the_default_is_every_sensible_pairing():
         c for kind in (False, True) for c in contenders(ComparisonSettings(target="y"), kind)
     ]
     assert [(c.learner.family, m.method) for c in entered for m in c.methods] == pairings()
-    assert len(contenders(ComparisonSettings(target="y", all_kernels=True), False)) == 4 + 5 + 7
+    usual, more = (ComparisonSettings(target="y", all_kernels=flag) for flag in (False, True))
+    assert len(contenders(more, False)) - len(contenders(usual, False)) == 5 + 7
 
 
 def test_grouped_folds_give_the_error_that_scikit_learn_finds(file):
