@@ -10,6 +10,7 @@ from vitrify.chemistry.components import OTHERS, component_name
 from vitrify.chemistry.elements import CUSTOMARY_FORM
 from vitrify.chemistry.feed import Feed
 from vitrify.errors import InvalidInputError
+from vitrify.formulation.learning_policy import LearningPolicy
 from vitrify.spec import Fraction, Name, NonNegative, Number, Positive, Spec
 
 
@@ -126,6 +127,8 @@ class Plant(Spec):
     """Water is added until the waste holds no more than this of each element named."""
     reference_feeds: tuple[Feed, ...] = Field((), max_length=100)
     """Typical feeds. A model is not promoted if one of them stops solving with it."""
+    learning: LearningPolicy = LearningPolicy()
+    """What the service does with measurements."""
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:
