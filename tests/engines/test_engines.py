@@ -33,7 +33,7 @@ def test_scipy_finds_nothing_better_nearby():
 
         theirs = minimize(
             lambda kg: -10 * judged(kg).waste_loading[0],
-            np.array(ours.additions_kg) / 97 + 0.002,
+            np.array(ours.additions_kg) / 80 + 0.02,
             method="SLSQP",
             bounds=[(0, None)] * 14,
             constraints={"type": "ineq", "fun": lambda kg: judged(kg).margins[0]},

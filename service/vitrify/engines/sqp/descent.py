@@ -11,6 +11,7 @@ from vitrify.formulation.problem import PENALTY, Problem
 MOST_STEPS = 80
 SETTLED = 2e-4  # a step this short leaves an error inside the limits' cushions
 CLOSING = 1.5e-3  # so does one this short, if it is under a tenth of the step before
+AT_A_SADDLE = 1e-5  # steps away from a saddle start short, and grow
 PROMISE = 0.05  # the objective that a search may yet gain or lose, for each unit of its last step
 NOT_WORTH_IT = 1e-4  # a search that can hope for no greater lead is given up
 SAME_BASIN = 0.02
@@ -34,10 +35,12 @@ def descend(problem: Problem, starts: Floats, guessed_prices: Floats | None = No
     radius, last_step, last_length = np.ones(len(x)), np.zeros_like(x), np.zeros(len(x))
     for count in range(1, MOST_STEPS + 1):
         held = stepper.prices > 0
-        steps = stepper.step(problem, x, radius[:, None])
+        steps, concave = stepper.step(problem, x, radius[:, None])
         step, shortfall = steps[:, :size], steps[:, size]
         x, length = x + step, np.abs(step).max(axis=1)
-        ended = done = length < np.clip(last_length / 10, SETTLED, CLOSING)
+        ended = done = length < np.where(
+            concave, AT_A_SADDLE, np.clip(last_length / 10, SETTLED, CLOSING)
+        )
         if count == MOST_STEPS:
             done[:] = True
         elif count < MOST_STEPS / 2 and done.any():

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 import daqp
 import numpy as np
 
-from vitrify.arrays import Floats
+from vitrify.arrays import Flags, Floats
 from vitrify.formulation.charge import ByFeed
 from vitrify.formulation.margins import linear_margins, property_curvature, property_margins
 from vitrify.formulation.problem import PENALTY, TIE_BREAK_WEIGHT, Problem
 
 STIFFNESS = 100.0
+BRAKE = 0.1  # the share of a downward curvature that is turned upwards, to bound the step
 AT_LOWER_BOUND = np.intc(3)  # DAQP's warm start for a constraint
 
 
@@ -50,8 +51,11 @@ class Stepper(ByFeed):
         self.rows[:, modelled:, :-1] = jacobian
         self.linear_need[:] = np.matvec(jacobian, x) - value - problem.slack[:, modelled:]
 
-    def step(self, problem: Problem, x: Floats, radius: Floats) -> Floats:
-        """Each search's step and shortfall, which is infinite where there is no step."""
+    def step(self, problem: Problem, x: Floats, radius: Floats) -> tuple[Floats, Flags]:
+        """Each search's step and shortfall, which is infinite where there is no step.
+
+        Also where the problem curved downwards, as it does near a saddle.
+        """
         size, modelled, rows, prices = (
             x.shape[1],
             len(problem.site.typical_sd),
@@ -80,22 +84,26 @@ class Stepper(ByFeed):
         slope -= np.vecmat(np.maximum(lower[:, first:], -1e3), sprung)  # a dropped limit is -inf
 
         steps, upper, senses = np.zeros(slope.shape), self.upper, held * AT_LOWER_BOUND
+        concave = np.zeros(len(x), bool)
         for i, own in enumerate(hessian):
             programme = slope[i], rows[i], upper[i], lower[i]
             step, _, flag, info = daqp.solve(
                 own, *programme, senses[i], primal_tol=1e-9, eps_prox=0
             )
             if flag < 0 and np.isfinite(own.sum()):  # not convex even along what holds
+                concave[i] = True
                 step, _, flag, info = daqp.solve(_convex(own), *programme, primal_tol=1e-9)
             if flag > 0:
                 steps[i], prices[i] = step, info["lam"]
             else:
                 steps[i, size], prices[i] = np.inf, 0
         np.negative(prices, out=prices)
-        return steps
+        return steps, concave
 
 
 def _convex(hessian: Floats) -> Floats:
     values, vectors = np.linalg.eigh(hessian)
-    convex: Floats = (vectors * np.maximum(np.abs(values), TIE_BREAK_WEIGHT)) @ vectors.T
+    convex: Floats = (
+        vectors * np.maximum(np.maximum(values, -BRAKE * values), TIE_BREAK_WEIGHT)
+    ) @ vectors.T
     return convex
