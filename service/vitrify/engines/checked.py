@@ -24,6 +24,13 @@ class Checked:
     passes: Flags
 
 
+def spare(problem: Problem, demands: Demands, assessment: Assessment) -> Floats:
+    """The check's margins, less the room that the request asks for."""
+    margins, typical_sd = assessment.margins.copy(), problem.site.typical_sd
+    margins[:, : len(typical_sd)] -= demands.margin_sd * typical_sd
+    return margins
+
+
 def check(
     problem: Problem,
     charge: Charge,
@@ -34,7 +41,8 @@ def check(
     """Where a limit is missed, as with coarse dosing and curved models, aim inside it and retry."""
     if charge.inventory_kg.any():
         # A batch that is acceptable as it stands needs nothing, whatever the solvers' cushions.
-        complete = assess(problem.site, charge, np.zeros_like(found.x), demands.level).passes
+        as_it_stands = assess(problem.site, charge, np.zeros_like(found.x), demands.level)
+        complete = as_it_stands.passes & (spare(problem, demands, as_it_stands) >= 0).all(axis=1)
         found.x[complete], found.shortfall[complete] = 0, 0
     for attempts_left in reversed(range(MOST_ATTEMPTS)):
         doses_kg = problem.doses_kg(found.x)
@@ -42,13 +50,21 @@ def check(
             assessment = assess(problem.site, charge, doses_kg, demands.level)
         in_stock = doses_kg * (1 + problem.site.dosing_tolerance) <= demands.stock_kg * (1 + 1e-9)
         passes = found.is_feasible & assessment.passes & in_stock.all(axis=1)
+        if demands.margin_sd:
+            passes &= (spare(problem, demands, assessment) >= 0).all(axis=1)
+        if demands.discrete:
+            passes &= ~demands.discrete.broken(doses_kg).any(axis=1)
         missed = np.flatnonzero(found.is_feasible & ~passes)
         if not missed.size or not attempts_left:
             break
-        slack, margins = problem.slack.copy(), np.nan_to_num(assessment.margins[missed])
+        slack = problem.slack.copy()
+        margins = np.nan_to_num(spare(problem, demands, assessment)[missed])
         slack[missed, : margins.shape[1]] += np.where(
             margins < 0, 1.5 * margins - problem.site.cushions, 0
         )
         problem = replace(problem, slack=slack)
-        found.put(missed, solve_again(problem.take(missed), found.take(missed)))
+        again = solve_again(problem.take(missed), found.take(missed))
+        again.bound[:] = found.bound[missed]  # a bound on a stricter problem proves nothing
+        again.cut_short[:] |= found.cut_short[missed]
+        found.put(missed, again)
     return Checked(problem, found, doses_kg, assessment, passes)

@@ -9,6 +9,7 @@ from vitrify.formulation.charge import ByFeed
 from vitrify.formulation.problem import PENALTY, Problem
 
 TOLERATED_SHORTFALL = 1e-5
+AGREEMENT = 1e-4  # two answers this close are as good as each other: 0.01 wt% of loading
 
 
 @dataclass(frozen=True, eq=False)

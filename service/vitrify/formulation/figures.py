@@ -1,5 +1,6 @@
 """From the check's arrays to the figures that are stored and shown."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -50,6 +51,7 @@ def batches(
     doses_kg: Floats,
     found: Assessment,
     level: Level,
+    price_per_kg: Floats | None = None,
 ) -> list[Batch]:
     """The record of each assessed batch."""
     properties = property_figures(
@@ -67,6 +69,8 @@ def batches(
     )
     glass_kg, waste_kg = found.glass_mass_kg.tolist(), found.amounts_kg[:, WASTE].tolist()
     doses, glasses = doses_kg.tolist(), found.glass.tolist()
+    prices = np.where(doses_kg > 0, np.nan if price_per_kg is None else price_per_kg, 0)
+    costs = np.vecdot(prices, doses_kg).tolist()
     records = []
     for i, (feed, analysis) in enumerate(zip(feeds, analyses, strict=True)):
         batch = Batch(
@@ -79,6 +83,7 @@ def batches(
             properties[i],
             level.confidence,
             feed.basis,
+            cost=None if math.isnan(costs[i]) else costs[i],
         )
         if analysis.oxide_kg_per_l:
             batch.feed_volume_l = litres = feed.volume_l or waste_kg[i] / analysis.oxide_kg_per_l

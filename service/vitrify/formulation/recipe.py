@@ -1,6 +1,7 @@
 """An outcome as its user reads it."""
 
 import math
+from typing import Literal
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from vitrify.formulation.outcome import Batch, Outcome, PropertyFigures
 from vitrify.formulation.site import Site
 from vitrify.spec import Spec
 from vitrify.uncertainty.property_model import Origin, Scale
+
+PROVEN_WITHIN = 5e-4  # 0.05 wt% of loading
 
 
 class ModelReference(Spec):
@@ -114,6 +117,14 @@ class Recipe(Glass):
     """The limits that the recipe reaches, such as `conductivity.maximum`."""
     cut_short: bool
     """True if a time limit stopped an engine, so that a replay may differ."""
+    cost: float | None
+    """Of the additions, in the currency of the prices; null unless each of them has a price."""
+    optimum: Literal["proven", "best found"]
+    """`proven` if a bound shows that no recipe has a loading over 0.0005 higher."""
+    loading_bound: float | None
+    """No recipe has a higher loading; null if the engine proves no bound."""
+    loading_gap: float | None
+    """How far that bound is above this recipe's loading."""
 
 
 class Conflict(Sourced):
@@ -123,7 +134,7 @@ class Conflict(Sourced):
     """The limits in the way."""
     smallest_conflict: tuple[str, ...] | None
     """The fewest limits that cannot all be met; `range` is the models' whole composition range.
-    Null for a row of a batch, whose explanation gives it."""
+    Null for a row of a batch, whose explanation gives it, and for models that are not smooth."""
     nearest_waste_loading: float | None
     """The highest loading that can be reached; null if no loading meets the other limits."""
 
@@ -206,7 +217,13 @@ def describe_recipe(site: Site, outcome: Outcome) -> Recipe:
         )
         if mass_kg > 0
     ]
+    bound = outcome.loading_bound
+    gap = None if bound is None else max(bound - batch.waste_loading, 0)
     own = {
+        "cost": batch.cost,
+        "optimum": "proven" if gap is not None and gap <= PROVEN_WITHIN else "best found",
+        "loading_bound": None if gap is None else batch.waste_loading + gap,
+        "loading_gap": gap,
         "engine": outcome.engine,
         "solver": outcome.solver,
         "additions": additions,

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import orjson
 
 from vitrify.chemistry.feed import Feed
-from vitrify.engines.formulate import AGREEMENT, formulate
+from vitrify.engines.formulate import formulate
+from vitrify.engines.solution import AGREEMENT
 from vitrify.errors import VitrifyError
 from vitrify.formulation.outcome import Outcome
 from vitrify.formulation.request import Options

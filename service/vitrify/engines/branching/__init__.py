@@ -1,0 +1,1 @@
+"""Discrete choices on smooth models: branch and bound, with whole frontiers in lock step."""

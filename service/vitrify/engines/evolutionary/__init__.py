@@ -1,0 +1,1 @@
+"""Evolutionary search on pymoo, for one feed and any mix of models."""

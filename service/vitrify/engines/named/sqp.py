@@ -1,0 +1,26 @@
+"""Engine `sqp`."""
+
+from vitrify.engines import smooth
+from vitrify.engines.catalogue import Engine
+from vitrify.engines.checked import Checked, check
+from vitrify.engines.outcomes import outcomes_of
+from vitrify.engines.solution import Solution
+from vitrify.engines.task import Task
+from vitrify.formulation.outcome import Outcome
+from vitrify.formulation.problem import Problem
+
+LOCK_STEP_FEEDS = 64  # enough to hide NumPy's overhead, few enough to stay in the cache
+
+
+def solve_and_check(task: Task) -> Checked:
+    def solve(problem: Problem, _: Solution | None = None) -> Solution:
+        return smooth.solve(problem, task.deadline)
+
+    return check(task.problem, task.charge, task.demands, solve(task.problem), solve)
+
+
+def answer(task: Task) -> list[Outcome]:
+    return outcomes_of(task, solve_and_check(task), "sqp")
+
+
+ENGINE = Engine(answer, smooth.require_smooth, LOCK_STEP_FEEDS, chunk_rows=256)

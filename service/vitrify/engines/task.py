@@ -1,0 +1,42 @@
+"""What an engine is handed: some feeds, their problem, the request's options and a deadline."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from vitrify.chemistry.analysis import Analysis
+from vitrify.chemistry.feed import Feed
+from vitrify.formulation.charge import Charge, Vessel
+from vitrify.formulation.problem import Demands, Problem, pose
+from vitrify.formulation.request import Options
+from vitrify.formulation.site import Site
+
+
+class Brief(NamedTuple):
+    """What holds for every feed of a request."""
+
+    vessel: Vessel
+    demands: Demands
+    options: Options
+
+    @classmethod
+    def of(cls, site: Site, options: Options) -> "Brief":
+        """Options that the plant cannot take raise `InvalidInputError`."""
+        return cls(Vessel.of(site, options), Demands.of(site, options), options)
+
+    def task(self, feeds: Sequence[Feed], analyses: Sequence[Analysis], deadline: float) -> "Task":
+        charge = self.vessel.charge(feeds, analyses)
+        problem = pose(self.vessel.site, charge, self.demands)
+        return Task(feeds, analyses, charge, problem, self.demands, self.options, deadline)
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    feeds: Sequence[Feed]
+    analyses: Sequence[Analysis]
+    charge: Charge
+    problem: Problem
+    demands: Demands
+    options: Options
+    deadline: float
+    """On `time.monotonic`."""
