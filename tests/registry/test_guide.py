@@ -18,9 +18,8 @@ def test_the_guide_reaches_a_recipe(vitrify, example, monkeypatch):
     truth = runpy.run_path(str(example / "simulate.py"))
     assert 4 < truth["viscosity_pa_s"](glass) < 10
     assert truth["boron_release_g_per_l"](glass) < 1
-    # On this draw the classifier is too hopeful at the optimum, as the guide says: 0.69, not 0.8.
     assert recipe["properties"]["homogeneous"]["interval"][0] >= 0.8
-    assert truth["chance_of_no_yellow_phase"](glass) > 0.6
+    assert truth["chance_of_no_yellow_phase"](glass) >= 0.8
     assert glass["Na2O"] + 0.22 * glass["Cs2O"] <= 12
     assert recipe["waste_loading"] > 0.15
     assert {model["origin"] for model in recipe["models"].values()} == {"simulated"}

@@ -154,12 +154,12 @@ def test_probabilities_are_near_the_true_ones(family):
     odds, chance = predictor.mean.predict(FRESH.glasses), chance_of_passing(FRESH.glasses)
     assert np.abs(from_modelled(odds, "logit") - chance).mean() < 0.06
     half_width = predictor.half_width(FRESH.glasses, 0.9)
-    assert np.mean(np.abs(odds - np.log(chance / (1 - chance))) < half_width) > 0.7
-    assert half_width.mean() < 1.5
+    assert np.mean(np.abs(odds - np.log(chance / (1 - chance))) < half_width) > 0.88
+    assert half_width.mean() / METHODS["probability"]().widening < 1.5
 
 
 def test_a_probability_may_have_no_interval():
-    method = METHODS["probability"](latent_interval=False)
+    method = METHODS["probability"](widening=0)
     assert (
         not method.calibrate(FAMILIES["logistic"](), pass_fail(), 0)
         .half_width(glasses(3), 0.9)

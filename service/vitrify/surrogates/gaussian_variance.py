@@ -87,7 +87,7 @@ class GaussianVariance(Blockwise, kind="gaussian_variance"):
                 f"the variance of a Gaussian process on {len(self.points)} points is too large to "
                 f"write out (at most {MOST_POINTS_WRITTEN}); use another engine, or train the "
                 f"model with `inducing_points` of at most {MOST_POINTS_WRITTEN}, or with the "
-                "`delta` or `cross_conformal` interval (for pass/fail, `latent_interval` false)",
+                "`delta` or `cross_conformal` interval (for pass/fail, a `widening` of 0)",
                 "engine",
             )
         names = [algebra.define(text) for text in self._basis.write(algebra, glass)]

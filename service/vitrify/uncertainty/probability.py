@@ -1,9 +1,11 @@
 """The calibrated probability that a glass passes a test."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field
 
+from vitrify.spec import NonNegative
 from vitrify.surrogates.base import Learner
 from vitrify.surrogates.combinations import blend
 from vitrify.surrogates.logistic import laplace
@@ -22,9 +24,10 @@ class Probability(IntervalMethod):
 
     method: Literal["probability"] = "probability"
     """The interval method."""
-    latent_interval: bool = True
-    """Put ± z posterior standard deviations around the log-odds, so that a limit on the
-    probability asks for more where data are few. Otherwise the interval has no width."""
+    widening: Annotated[NonNegative, Field(le=10)] = 1.6
+    """The interval is ± widening · z posterior standard deviations of the log-odds, so that a limit
+    on the probability asks for more where data are few. It exceeds 1 because an optimiser picks
+    the glass where the model is most hopeful, and here no measurement noise absorbs that."""
 
     def refusal(self, learner: Learner) -> str | None:
         if learner.classifies:
@@ -41,7 +44,7 @@ class Probability(IntervalMethod):
             slope, intercept = _LEAST_SLOPE, np.log(targets.sum() / (1 - targets).sum())
         fit = fits.whole
         mean = blend([fit.mean], slope, intercept)
-        if fit.variance is None or not self.latent_interval:
+        if fit.variance is None or not self.widening:
             flat = Quadratic.flat(1, len(fits.sample.components))
             return Predictor(mean, flat, NormalMultiplier(0.0))
-        return Predictor(mean, fit.variance, NormalMultiplier(float(slope)))
+        return Predictor(mean, fit.variance, NormalMultiplier(float(slope) * self.widening))
