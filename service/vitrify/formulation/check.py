@@ -1,7 +1,8 @@
 """The independent check: a batch judged from its masses alone, on the exact surrogates.
 
 It shares nothing with the engines but the plant's data and the surrogates. It works in kg, and
-judges each limit at the corner of the dosing intervals that is worst for that limit.
+judges each limit at the corner of the dosing intervals that is worst for that limit. For trees
+and ReLU networks, `rough` then bounds what happens between the corners.
 """
 
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ import numpy as np
 
 from vitrify.arrays import Flags, Floats
 from vitrify.formulation.charge import CHEMICALS, WASTE, ByFeed, Charge
+from vitrify.formulation.rough import roughness
 from vitrify.formulation.site import Level, Site
 from vitrify.surrogates.base import Expansion
 
@@ -64,6 +66,15 @@ def assess(site: Site, charge: Charge, doses_kg: Floats, level: Level) -> Assess
     # If a dose's effect has turned round on the way to the corner, the opposite corner is worse.
     margins += 2 * np.minimum(corner_effect * shift_kg, 0).sum(axis=2)
 
+    mean_gradient = nominal.along_glasses(models.gradient[:, :properties])
+    process_sd = nominal.process_sd(mean_gradient, mean_gradient)
+    if not site.smooth:
+        rough = roughness(site, charge, amounts_kg, effect * leeway_kg[:, None], leeway_kg, level)
+        unseen = level.process**2 * rough.process_variance[:, limits.property]
+        wider = np.sqrt(half_width**2 + unseen)
+        margins += rough.margins - (wider - half_width)
+        half_width, process_sd = wider, np.sqrt(process_sd**2 + rough.process_variance)
+
     linear = site.linear_limits
     linear_effect = linear.weights @ charge.sources.mT
     corner = _Melt(site, charge, amounts_kg[:, None] - np.sign(linear_effect) * leeway_kg[:, None])
@@ -73,7 +84,6 @@ def assess(site: Site, charge: Charge, doses_kg: Floats, level: Level) -> Assess
     margins = np.concatenate([margins, linear_margins], axis=1)
     effects = np.concatenate([effect, linear_effect / nominal.mass_kg], axis=1)
     near = BINDING_CUSHIONS * site.cushions + np.matvec(np.abs(effects), rounding_kg)
-    mean_gradient = nominal.along_glasses(models.gradient[:, :properties])
     loading, loading_sd = nominal.loading()
     return Assessment(
         amounts_kg=amounts_kg,
@@ -83,7 +93,7 @@ def assess(site: Site, charge: Charge, doses_kg: Floats, level: Level) -> Assess
         waste_loading_sd=loading_sd,
         mean=models.value[:, :properties],
         model_half_width=level.model * np.sqrt(models.value[:, properties:]),
-        process_sd=nominal.process_sd(mean_gradient, mean_gradient),
+        process_sd=process_sd,
         limit=limit,
         limit_half_width=half_width,
         margins=margins,

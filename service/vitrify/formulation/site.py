@@ -14,6 +14,8 @@ from vitrify.errors import InvalidInputError
 from vitrify.formulation.limits import Columns, LinearLimits, PropertyLimits
 from vitrify.formulation.plant import Plant
 from vitrify.surrogates.base import Expansion
+from vitrify.surrogates.piecewise import NOT_SMOOTH, Piecewise
+from vitrify.surrogates.quadratic import Quadratic
 from vitrify.surrogates.stack import Stack, lump
 from vitrify.uncertainty.property_model import PropertyModel
 
@@ -70,13 +72,21 @@ class Site:
         variances = [lump(model.predictor.variance, lumping) for model, lumping in lumped]
         self.stack = Stack([*means, *variances], columns.size)
         """The mean of each property, then the variance of each."""
+        self.piecewise = {i: mean for i, mean in enumerate(means) if isinstance(mean, Piecewise)}
+        """The means that are trees or ReLU networks, by the index of their property."""
+        self.smooth = not self.piecewise
+        for index, mean in self.piecewise.items():
+            means[index] = Quadratic(0.0, mean.trend, np.zeros((columns.size, columns.size)))
         self.linear_limits = LinearLimits.of(plant, columns, lumped)
         self.property_limits = PropertyLimits(plant, columns, trained)
         limited = self.property_limits.property
         self.limit_stack = Stack(
             [*(means[i] for i in limited), *(variances[i] for i in limited)], columns.size
         )
-        """The same for each property limit, which may then be judged at a glass of its own."""
+        """The same for each property limit, which may then be judged at a glass of its own.
+
+        Where a mean is not smooth, this holds its trend.
+        """
 
         # The model that tells most components apart describes the data's whereabouts best.
         finest, lumping = max(lumped, key=lambda pair: len(pair[0].components))
@@ -108,6 +118,12 @@ class Site:
             [surrogate.predict(glasses) for surrogate in self.stack.surrogates]
         )
         return values[:, : len(self.models)], values[:, len(self.models) :]
+
+    def require_smooth(self, user: str, field: str | None = "engine") -> None:
+        """Refuse on behalf of a `user` of derivatives, such as an engine."""
+        if not self.smooth:
+            names = ", ".join(list(self.models)[index] for index in self.piecewise)
+            raise InvalidInputError(f"{user} cannot take the model of {names}: {NOT_SMOOTH}", field)
 
     def limit_hessians(self, models: Expansion) -> Floats:
         """The Hessian of the mean behind each property limit."""

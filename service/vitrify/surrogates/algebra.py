@@ -1,16 +1,31 @@
 """Writing a model out as algebra, in the syntax of Gekko's solver."""
 
 from collections.abc import Iterable, Sequence
+from typing import Literal
 
 # A line of a Gekko model holds 15,000 characters, and short lines parse sooner.
 TERMS_PER_LINE = 20
+
+Space = Literal["reduced", "full"]
+"""Whether a network's units are substituted, or are variables with an equation each."""
 
 
 class Algebra:
     """A list of named intermediate values. Names are generated, so no user text reaches a model."""
 
-    def __init__(self) -> None:
+    def __init__(self, space: Space = "reduced", variables: int = 0) -> None:
+        """In full space, the units follow the `variables` that are named x0, x1 and so on."""
         self.lines: list[str] = []
+        self.equations: list[str] = []
+        self._space, self._variables = space, variables
+
+    def unit(self, expression: str) -> str:
+        """Name what enters or leaves a unit of a network."""
+        if self._space == "reduced":
+            return expression if expression.isalnum() else self.define(expression)
+        name = f"x{self._variables + len(self.equations)}"
+        self.equations.append(f"{name}={expression}")
+        return name
 
     def define(self, expression: str) -> str:
         """Name an expression in `+ - * / ^`, `exp`, `log`, `sqrt`, `sin`, `cos` and `tanh`."""

@@ -76,6 +76,11 @@ class Learner(Spec, ABC):
     classifies: ClassVar[bool] = False
     """Whether the values are 1 for a pass and 0 for a fail, and the mean is the log-odds."""
 
+    @property
+    def smooth(self) -> bool:
+        """Whether what it fits has derivatives."""
+        return True
+
     @abstractmethod
     def fit(self, sample: Sample, seed: int) -> Fit:
         """Fit to every row of `sample`."""

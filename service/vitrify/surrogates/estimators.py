@@ -11,10 +11,11 @@ from vitrify.surrogates.gaussian_variance import GaussianVariance
 from vitrify.surrogates.inner_kernels import Dot
 from vitrify.surrogates.kernel_sum import kernel_sum
 from vitrify.surrogates.kernels import Constant, Kernel, Product
-from vitrify.surrogates.network import Network
+from vitrify.surrogates.network import dense_network
 from vitrify.surrogates.posterior import invert_lower
 from vitrify.surrogates.radial_kernels import Matern, Periodic, RationalQuadratic, Rbf
 from vitrify.surrogates.support_vectors import support_kernel
+from vitrify.surrogates.tree_estimators import tree_model
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 
 def nonlinear_fit(estimator: "BaseEstimator") -> Fit | None:
-    """A Gaussian process, support vector machine or smooth network; None for anything else."""
+    """A Gaussian process, support vector machine, network or trees; None for anything else."""
     from sklearn.gaussian_process import GaussianProcessRegressor
     from sklearn.neural_network import MLPClassifier, MLPRegressor
     from sklearn.svm import SVR, NuSVR
@@ -36,16 +37,9 @@ def nonlinear_fit(estimator: "BaseEstimator") -> Fit | None:
         points, weights = estimator.support_vectors_, estimator.dual_coef_[0]
         return Fit(kernel_sum(kernel, points, weights, estimator.intercept_[0]))
     if isinstance(estimator, MLPRegressor | MLPClassifier) and estimator.activation != "identity":
-        if estimator.activation not in ("tanh", "logistic"):
-            raise InvalidInputError(
-                f"a network with {estimator.activation} units has no second derivative; "
-                "train it with activation='tanh'",
-                "estimator",
-            )
-        weights = tuple(layer.astype(float) for layer in estimator.coefs_)
-        biases = tuple(layer.astype(float) for layer in estimator.intercepts_)
-        return Fit(Network(weights, biases, estimator.activation))
-    return None
+        return Fit(dense_network(estimator.coefs_, estimator.intercepts_, estimator.activation))
+    trees = tree_model(estimator)
+    return trees and Fit(trees)
 
 
 def _gaussian_process(process: "GaussianProcessRegressor") -> Fit:

@@ -10,12 +10,16 @@ from vitrify.surrogates.logistic import Logistic
 from vitrify.surrogates.mixture import PartialQuadraticMixture
 from vitrify.surrogates.network import NeuralNetwork
 from vitrify.surrogates.support_vectors import SupportVectors
+from vitrify.surrogates.tree_learners import BoostedTrees, LinearTree, RandomForest
 
 _Learners = (
     PartialQuadraticMixture
     | GaussianProcess
     | SupportVectors
     | NeuralNetwork
+    | BoostedTrees
+    | RandomForest
+    | LinearTree
     | Logistic
     | GaussianClassifier
 )

@@ -1,4 +1,4 @@
-"""Neural networks with smooth activations."""
+"""Neural networks: those with smooth activations, and the fitting of all."""
 
 import warnings
 from collections.abc import Sequence
@@ -11,11 +11,14 @@ from pydantic import Field
 from vitrify.arrays import Floats
 from vitrify.spec import NonNegative
 from vitrify.surrogates.algebra import Algebra
-from vitrify.surrogates.base import Fit, Learner, Sample
+from vitrify.surrogates.base import Fit, Learner, Sample, Surrogate
 from vitrify.surrogates.blockwise import Blockwise
+from vitrify.surrogates.piecewise import Piecewise
+from vitrify.surrogates.rectifiers import Rectifiers
 from vitrify.surrogates.scaling import input_scaling, value_scaling
 
 Activation = Literal["tanh", "logistic"]
+AnyActivation = Literal["tanh", "logistic", "relu"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,9 +84,19 @@ class Network(Blockwise, kind="network"):
         names = list(glass)
         for depth, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True)):
             if depth:
-                names = [algebra.define(activation.format(name)) for name in names]
+                names = [algebra.unit(activation.format(algebra.unit(name))) for name in names]
             names = [algebra.linear(w, names, b) for w, b in zip(weights.T, biases, strict=True)]
         return algebra.define(f"exp({names[0]})") if self.exponential else names[0]
+
+
+def dense_network(
+    weights: Sequence[Floats], biases: Sequence[Floats], activation: AnyActivation
+) -> Surrogate:
+    """A network of any activation. One of ReLU units has no trend yet."""
+    layers = tuple(w.astype(float) for w in weights), tuple(b.astype(float) for b in biases)
+    if activation == "relu":
+        return Piecewise.of(Rectifiers(*layers), len(weights[0]))
+    return Network(*layers, activation)
 
 
 class NeuralNetwork(Learner):
@@ -95,12 +108,16 @@ class NeuralNetwork(Learner):
         [24], min_length=1, max_length=4
     )
     """The number of units in each hidden layer."""
-    activation: Activation = "tanh"
-    """Only smooth ones: the engines need second derivatives."""
+    activation: AnyActivation = "tanh"
+    """`relu` is not smooth, and so needs engine `mip` or `evolutionary`."""
     weight_decay: Annotated[NonNegative, Field(le=1e3)] = 1.0
     """The weight of the squared coefficients, against the sum of squared errors."""
     iterations: int = Field(300, ge=10, le=10_000, strict=True)
     """The most steps of the optimiser."""
+
+    @property
+    def smooth(self) -> bool:
+        return self.activation != "relu"
 
     def fit(self, sample: Sample, seed: int) -> Fit:
         from sklearn.exceptions import ConvergenceWarning
@@ -118,5 +135,9 @@ class NeuralNetwork(Learner):
         )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             fitted.fit((sample.glasses - centre) * factor, (sample.values - mean) / spread)
-        network = Network(tuple(fitted.coefs_), tuple(fitted.intercepts_), self.activation)
+        network = dense_network(fitted.coefs_, fitted.intercepts_, self.activation)
+        if isinstance(network, Piecewise):
+            whole = network.behind(np.diag(factor), -centre * factor).rescaled(spread, mean)
+            return Fit(whole.with_trend(sample.glasses))
+        assert isinstance(network, Network)
         return Fit(network.unscaled(centre, factor, mean, spread))

@@ -15,6 +15,7 @@ from vitrify.errors import InvalidInputError
 from vitrify.surrogates.base import Fit
 from vitrify.surrogates.combinations import blend, project
 from vitrify.surrogates.estimators import nonlinear_fit
+from vitrify.surrogates.piecewise import Piecewise
 from vitrify.surrogates.quadratic import Quadratic
 
 if TYPE_CHECKING:
@@ -24,12 +25,12 @@ InputUnit = Literal["mass_fraction", "wt%"]
 
 _SUPPORTED = (
     "Supported are linear and logistic models of degree two or less, and Gaussian process "
-    "regressors, support vector regressors and smooth networks behind linear scalers"
+    "regressors, support vector regressors, networks and regression trees behind linear scalers"
 )
 _MOST_COMPARED = 500
 
 
-def input_matrix(estimator: "BaseEstimator", components: Sequence[str], unit: InputUnit) -> Floats:
+def input_matrix(estimator: object, components: Sequence[str], unit: InputUnit) -> Floats:
     """From a glass to the estimator's inputs: by name if it knows names, or else in order."""
     names = [str(name) for name in getattr(estimator, "feature_names_in_", components)]
     if missing := [name for name in names if name not in components]:
@@ -45,8 +46,9 @@ def input_matrix(estimator: "BaseEstimator", components: Sequence[str], unit: In
 def from_estimator(estimator: "BaseEstimator", glasses: Floats, matrix: Floats) -> Fit:
     """g ↦ estimator(g matrix), checked on `glasses`. For a classifier, the log-odds of class 1."""
     glasses = glasses[:: len(glasses) // _MOST_COMPARED + 1]
-    # Midpoints too: a model may agree on the rows that it was fitted to, and nowhere between.
-    glasses = np.vstack([glasses, (glasses + np.roll(glasses, 1, 0)) / 2])
+    # Blends too: a model may agree on the rows that it was fitted to, and nowhere between.
+    # Midpoints would not do, because trees split exactly there.
+    glasses = np.vstack([glasses, glasses + (np.roll(glasses, 1, 0) - glasses) / np.e])
     try:
         with warnings.catch_warnings(action="ignore"):  # of inputs without names
             expected = _answers(estimator, glasses @ matrix)
@@ -57,7 +59,7 @@ def from_estimator(estimator: "BaseEstimator", glasses: Floats, matrix: Floats) 
     gap = np.abs(fit.mean.predict(glasses) - expected)[known]
     if not known.any() or not gap.max() <= 1e-5 * np.abs(expected[known]).max():
         raise InvalidInputError(f"it cannot be reproduced. {_SUPPORTED}", "estimator")
-    return fit
+    return Fit(fit.mean.with_trend(glasses)) if isinstance(fit.mean, Piecewise) else fit
 
 
 def _answers(estimator: "BaseEstimator", inputs: Floats) -> Floats:
@@ -98,6 +100,8 @@ def _convert(estimator: "BaseEstimator", inputs: Callable[[Floats], Floats], siz
         fit = _convert(estimator.regressor_, inputs, size)
         at_zero, at_one = estimator.transformer_.inverse_transform(np.array([[0.0], [1.0]]))[:, 0]
         factor = at_one - at_zero
+        if isinstance(fit.mean, Piecewise):
+            return Fit(fit.mean.rescaled(factor, at_zero))
         variance = fit.variance and blend([fit.variance], factor**2)
         return Fit(blend([fit.mean], factor, at_zero), variance)
     inner = nonlinear_fit(estimator)
@@ -105,6 +109,8 @@ def _convert(estimator: "BaseEstimator", inputs: Callable[[Floats], Floats], siz
         return Fit(_read_quadratic(lambda rows: _answers(estimator, inputs(rows)), size))
     shift = inputs(np.zeros((1, size)))[0]
     matrix = inputs(np.eye(size)) - shift
+    if isinstance(inner.mean, Piecewise):
+        return Fit(inner.mean.behind(matrix, shift))
     variance = inner.variance and project(inner.variance, matrix, shift)
     return Fit(project(inner.mean, matrix, shift), variance)
 

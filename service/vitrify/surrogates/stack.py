@@ -8,6 +8,7 @@ import numpy as np
 from vitrify.arrays import Floats
 from vitrify.surrogates.algebra import Algebra
 from vitrify.surrogates.base import Expansion, Surrogate
+from vitrify.surrogates.piecewise import Piecewise
 from vitrify.surrogates.quadratic import Quadratic
 
 
@@ -36,6 +37,8 @@ def lump(surrogate: Surrogate, lumping: Floats) -> Surrogate:
     if isinstance(surrogate, Quadratic):
         hessian = lumping @ surrogate.hessian @ lumping.T
         return Quadratic(surrogate.constant, lumping @ surrogate.linear, hessian)
+    if isinstance(surrogate, Piecewise):
+        return surrogate.behind(lumping, np.zeros(lumping.shape[1]))
     return Lumped(surrogate, lumping)
 
 

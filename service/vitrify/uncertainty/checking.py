@@ -52,6 +52,9 @@ def _check_parts(model: PropertyModel) -> None:
                 )
             if not _conforms(value, hints[field.name]):
                 raise ValueError(f"`{field.name}` of its {type(part).__name__} is not valid")
+    rough = [part for part in parts if isinstance(part, Surrogate) and not part.smooth]
+    if rough and rough != [model.predictor.mean]:
+        raise ValueError("only its prediction as a whole may be a model that is not smooth")
     if any(isinstance(part, Kernel) and len([*part.leaves()]) > MOST_LEAVES for part in parts):
         raise TooLargeError(f"a kernel is made of at most {MOST_LEAVES} others")
 

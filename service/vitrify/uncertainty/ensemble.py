@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from vitrify.surrogates.base import Surrogate
+from vitrify.surrogates.base import Learner, Surrogate
 from vitrify.surrogates.combinations import blend, spread
 from vitrify.surrogates.scaling import mean_square
 from vitrify.uncertainty.fits import Fits
@@ -19,6 +19,11 @@ class EnsembleMethod(IntervalMethod):
     with_noise: bool = True
     """Add the part of the cross-validated error that the members' variance does not explain.
     Without it the interval is the published one, and holds far fewer measurements than it says."""
+
+    def refusal(self, learner: Learner) -> str | None:
+        if not learner.smooth:
+            return "no engine can bound a width that jumps; use `scaled_conformal`"
+        return super().refusal(learner)
 
     def combine(self, members: Sequence[Surrogate], fits: Fits) -> Predictor:
         noise = 1e-12 * mean_square(fits.sample.values)

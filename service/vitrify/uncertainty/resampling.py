@@ -19,7 +19,7 @@ class Resampling(EnsembleMethod):
     """How many models."""
 
     def refusal(self, learner: Learner) -> str | None:
-        if learner.family == "mlp":
+        if learner.family == "mlp" and learner.smooth:
             return None
         return super().refusal(learner) or (
             "every fit to the same rows gives the same model, so there is no spread; "

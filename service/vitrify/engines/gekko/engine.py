@@ -13,6 +13,7 @@ from vitrify.engines.solution import Solution
 from vitrify.engines.trust import next_radius
 from vitrify.errors import UnavailableError
 from vitrify.formulation.problem import Problem
+from vitrify.surrogates.algebra import Space
 
 MOST_ROUNDS = 16
 STILL = 2e-4
@@ -23,11 +24,19 @@ UNUSED = 2e-6  # an interior-point solver stops just short of a dose of zero
 _log = logging.getLogger(__name__)
 
 
-def solve(problem: Problem, guess: Solution, deadline: float, *, whole: bool = False) -> Solution:
+def solve(
+    problem: Problem,
+    guess: Solution,
+    deadline: float,
+    *,
+    whole: bool = False,
+    space: Space = "reduced",
+) -> Solution:
     """A feed at a time: from its `guess`, or from fixed starts where that is a failure.
 
-    `deadline` is on `time.monotonic`.
+    `deadline` is on `time.monotonic`. `space` is how networks are written, if they are `whole`.
     """
+    problem.site.require_smooth("Gekko")
     best = Solution.failed(problem)
     for row in np.arange(len(problem))[:, None]:
         own, starts, radius = problem.take(row), guess.x[row], WARM_RADIUS
@@ -35,7 +44,7 @@ def solve(problem: Problem, guess: Solution, deadline: float, *, whole: bool = F
             starts, radius = own.scattered_starts(COLD_STARTS)[0], COLD_RADIUS
         for start in starts:
             try:
-                found = _settle(own, start[None], np.array([radius]), deadline, whole)
+                found = _settle(own, start[None], np.array([radius]), deadline, whole, space)
             except (SolverError, UnavailableError) as error:
                 _log.warning("%s", error)
                 continue
@@ -44,13 +53,15 @@ def solve(problem: Problem, guess: Solution, deadline: float, *, whole: bool = F
     return best
 
 
-def _settle(problem: Problem, x: Floats, radius: Floats, deadline: float, whole: bool) -> Solution:
+def _settle(
+    problem: Problem, x: Floats, radius: Floats, deadline: float, whole: bool, space: Space
+) -> Solution:
     last_step = np.zeros_like(x)
     for _ in range(MOST_ROUNDS):
         if (time_left_s := deadline - time.monotonic()) <= 0:
             raise SolverError("Gekko ran out of time")
-        programme = write_programme(problem, x, radius[0], whole=whole)
-        answer = minimise(programme, probe_solver(), time_left_s)
+        programme = write_programme(problem, x, radius[0], whole=whole, space=space)
+        answer = minimise(programme, probe_solver(), time_left_s)[: x.shape[1] + 1]
         step = answer[None, :-1]
         x = np.clip(x + step, 0, problem.most)
         x[x < UNUSED] = 0

@@ -1,7 +1,8 @@
 """One feed's problem, written for Gekko about a point.
 
-The variables are the step from the point, then the shortfall. Gekko's time goes into reading and
-differentiating text, so a limit that no step within the trust radius can reach is left out.
+The variables are the step from the point, the shortfall, and in full space the networks' units.
+Gekko's time goes into reading and differentiating text, so a limit that no step within the trust
+radius can reach is left out.
 """
 
 import numpy as np
@@ -15,13 +16,15 @@ from vitrify.formulation.margins import (
     property_margins,
 )
 from vitrify.formulation.problem import PENALTY, Problem
-from vitrify.surrogates.algebra import Algebra, number
+from vitrify.surrogates.algebra import Algebra, Space, number
 
 LONGEST_LINE = 12_000
 OBJECTIVE_SCALE = 1e3  # so that the solver's tolerance resolves the tie-break
 
 
-def write_programme(problem: Problem, x: Floats, radius: float, *, whole: bool) -> Programme:
+def write_programme(
+    problem: Problem, x: Floats, radius: float, *, whole: bool, space: Space = "reduced"
+) -> Programme:
     """Property margins are written to second order about `x` (1, chemicals), or `whole`."""
     names, give = variable_names(x.shape[1] + 1), np.array(problem.give)
     properties, linear = property_margins(problem, x), linear_margins(problem, x)
@@ -33,7 +36,7 @@ def write_programme(problem: Problem, x: Floats, radius: float, *, whole: bool) 
     curved = np.outer(x[0] > 0, x[0] > 0)
 
     modelled = len(problem.site.typical_sd)
-    algebra = Algebra()
+    algebra = Algebra(space, len(names))
     writer = _WholeWriter(algebra, problem, x, properties) if whole else None
     margin_texts = []
     for row in np.flatnonzero(np.isfinite(margins)).tolist():
@@ -53,12 +56,13 @@ def write_programme(problem: Problem, x: Floats, radius: float, *, whole: bool) 
         algebra, names, 0, OBJECTIVE_SCALE * np.append(pull, PENALTY), OBJECTIVE_SCALE * tie_break
     )
     shortfall = np.max(-margins[give > 0] / give[give > 0], initial=0)
+    units = np.zeros(len(algebra.equations))
     return Programme(
-        start=np.append(np.zeros_like(lower), shortfall),
-        lower=np.append(lower, 0),
-        upper=np.append(upper, 1e6),
+        start=np.concatenate([np.zeros_like(lower), [shortfall], units]),
+        lower=np.concatenate([lower, [0], units - 1e6]),
+        upper=np.concatenate([upper, [1e6], units + 1e6]),
         intermediates=algebra.lines,
-        constraints=[f"{text}>=0" for text in margin_texts],
+        constraints=[*algebra.equations, *(f"{text}>=0" for text in margin_texts)],
         objective=cost,
     )
 

@@ -1,0 +1,1 @@
+"""Engine `mip`: mixed-integer linear programmes, for trees and ReLU networks."""

@@ -1,0 +1,92 @@
+"""Engine `mip`: find a recipe that passes the check, then bound how much better any could be."""
+
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+
+import numpy as np
+
+from vitrify.arrays import Floats
+from vitrify.engines.mip.descent import Descent
+from vitrify.engines.mip.judging import Candidate
+from vitrify.engines.mip.networks import ReluFormulation
+from vitrify.engines.mip.programme import EmptyRegionError, OutOfTimeError
+from vitrify.engines.mip.relaxation import relax
+from vitrify.engines.solution import TOLERATED_SHORTFALL, Solution
+from vitrify.extras import require
+from vitrify.formulation.problem import Problem
+
+GAP = 5e-4  # of loading: the search ends once no recipe can be better by more
+BOUNDING_SHARE = 0.85  # of the time left; the rest is for the recipe that the bound points to
+
+
+def solve(
+    problem: Problem, guess: Solution, deadline: float, *, relu: ReluFormulation = "big-m"
+) -> Solution:
+    """A feed at a time, each with an equal share of the time left until `deadline`.
+
+    That is on `time.monotonic`. An answer that was not `cut_short` does not depend on it.
+    """
+    require("mip", "highspy", "omlt", "pyomo")
+    best = Solution.failed(problem)
+    for row in np.arange(len(problem))[:, None]:
+        own, now = problem.take(row), time.monotonic()
+        start = guess.x[row] if np.isfinite(guess.shortfall[row]) else own.scattered_starts(1)[0]
+        search = _Search(own, start[0], relu, now + (deadline - now) / (len(problem) - row[0]))
+        try:
+            search.run()
+        except OutOfTimeError:
+            search.cut_short = True
+        best.put(row, search.solution())
+    return best
+
+
+class _Search:
+    def __init__(self, problem: Problem, x: Floats, relu: ReluFormulation, deadline: float) -> None:
+        self.problem, self.relu, self.deadline = problem, relu, deadline
+        self.descent = Descent(problem, relu, deadline)
+        self.best = self.descent.judge(x)
+        self.bound, self.cut_short = np.inf, False
+        """On the loading."""
+
+    def run(self) -> None:
+        self._follow(self.descent.settle(self._follow(self.descent.sketch(self.best.x))))
+        near, now = self.best.x, time.monotonic()
+        problem = self.problem.priced_at(near[None])
+        origin, floor = float(problem.loading(0 * near[None])[0]), -np.inf
+        if not self.best.shortfall:
+            floor = problem.objective[0] @ near + GAP
+        bounds_loading = np.allclose(
+            problem.objective, problem.shares_slope @ problem.waste_share[0]
+        )
+        until, x = now + BOUNDING_SHARE * (self.deadline - now), None
+        with suppress(OutOfTimeError):
+            for relaxed in relax(problem, near, floor, GAP, self.relu, until):
+                x = relaxed.x
+                if bounds_loading:
+                    self.bound = min(self.bound, origin + max(relaxed.bound, floor))
+        self.cut_short = time.monotonic() >= until
+        if x is not None:
+            self._follow(self.descent.settle(x))
+        self.cut_short |= time.monotonic() >= self.deadline
+
+    def _follow(self, candidates: Iterable[Candidate]) -> Floats:
+        """Keep the best, and return the last."""
+        x = self.best.x
+        with suppress(EmptyRegionError):
+            for candidate in candidates:
+                x = candidate.x
+                if candidate.beats(self.best):
+                    self.best = candidate
+        return x
+
+    def solution(self) -> Solution:
+        (x, margins, shortfall, _), found = self.best, Solution.failed(self.problem)
+        found.x[0], found.cut_short[0] = x, self.cut_short
+        if not shortfall:
+            found.shortfall[0] = 0
+            found.bound[0] = self.bound if np.isfinite(self.bound) else np.nan
+        elif self.bound == -np.inf or not self.cut_short:
+            found.shortfall[0] = max(shortfall, 2 * TOLERATED_SHORTFALL)
+            found.prices[0, : len(margins)] = margins < 0
+        return found

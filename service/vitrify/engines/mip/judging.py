@@ -1,0 +1,61 @@
+"""One feed's candidates, judged by the independent check."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from vitrify.arrays import Floats
+from vitrify.formulation.charge import CHEMICALS, WASTE, Charge
+from vitrify.formulation.check import assess
+from vitrify.formulation.problem import PENALTY, Problem
+
+
+class Candidate(NamedTuple):
+    x: Floats
+    margins: Floats
+    """Of the property limits and the linear limits, with the problem's slack but no cushion."""
+    shortfall: float
+    """Infinite if a discrete choice, a stock or the least loading is not met."""
+    score: float
+
+    def beats(self, other: "Candidate") -> bool:
+        return (not self.shortfall, self.score) > (not other.shortfall, other.score)
+
+
+class Judge:
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self._charge = problem, _charge_of(problem)
+
+    def __call__(self, x: Floats) -> Candidate:
+        problem, site = self.problem, self.problem.site
+        doses_kg, count = problem.doses_kg(x[None]), len(site.cushions)
+        with np.errstate(all="ignore"):
+            margins = assess(site, self._charge, doses_kg, problem.level).margins[0]
+        margins = np.nan_to_num(margins, nan=-1e6) + problem.slack[0, :count] + site.cushions
+        shortfall = float(np.max(-margins / problem.give[:count], initial=0))
+        amounts = problem.amount_origin[0] + problem.amount_slope[0] @ x + problem.slack[0, count:]
+        if (amounts < -1e-7).any() or (
+            problem.discrete and problem.discrete.broken(doses_kg).any()
+        ):
+            shortfall = np.inf
+        return Candidate(x, margins, shortfall, problem.merit(x[None])[0] - PENALTY * shortfall)
+
+
+def _charge_of(problem: Problem) -> Charge:
+    """A charge that poses this problem, with the waste and the heel counted in kg of glass."""
+    glass_per_kg = np.pad(problem.glass_per_kg, [(0, 0), (1, 1)], constant_values=1)
+    inventory_kg = problem.shares_origin / problem.per_kg_origin[:, None] / glass_per_kg
+    inventory_kg[:, WASTE] = 0
+    size_per_kg = np.zeros_like(inventory_kg)
+    size_per_kg[:, WASTE] = 1
+    size_per_kg[:, CHEMICALS] = problem.waste_displaced * problem.glass_per_kg
+    waste_kg = problem.shares_origin[:, WASTE] / problem.per_kg_origin
+    return Charge(
+        sources=problem.oxides * glass_per_kg[:, :, None],
+        inventory_kg=inventory_kg,
+        size_per_kg=size_per_kg,
+        size=waste_kg + np.vecdot(size_per_kg, inventory_kg),
+        waste_share=problem.waste_share,
+        analysis_sd=np.sqrt(problem.analysis_variance),
+        source_rsd=np.sqrt(problem.source_variance),
+    )
