@@ -26,7 +26,7 @@ class Roughness(NamedTuple):
 def roughness(
     site: Site, charge: Charge, amounts_kg: Floats, swings: Floats, leeway_kg: Floats, level: Level
 ) -> Roughness:
-    """`swings` (feeds, limits, sources): each margin's change over a dose's leeway, by the trend."""
+    """`swings` (feeds, limits, sources): a trend's margin changes so over each leeway."""
     limits, mass = site.property_limits, site.columns.mass
     held_kg = np.vecmat(amounts_kg, charge.sources)
     mass_kg = held_kg @ mass

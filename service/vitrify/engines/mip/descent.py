@@ -33,7 +33,7 @@ class Descent:
                 yield step[0]
 
     def settle(self, x: Floats) -> Iterator[Candidate]:
-        """With the models themselves. Each round aims inside a limit by what the last one missed."""
+        """With the models themselves. Each round aims inside a limit by the last one's miss."""
         site, radius = self.problem.site, FIRST_RADIUS
         missed, last = np.zeros_like(site.cushions), -np.inf
         for _ in range(MOST_ROUNDS):
@@ -60,7 +60,8 @@ class Descent:
         shortfall, linear = programme.variable(), linear_forms(problem, x)
         programme.require(terms(linear[-1]), -problem.slack[0, -1])
         extent = programme.relaxed_extent() if radius > 0.01 else programme.box_extent
-        margins = PropertyWriter(programme, problem, x, extent, purpose, self.relu).margins()
+        writer = PropertyWriter(programme, problem, x, extent, purpose, self.relu)
+        margins = writer.margins(range(len(site.typical_sd)))
         margins += map(terms, linear)
         slack = problem.slack[0] + np.pad(missed, (0, len(margins) - len(missed)))
         for margin, give, own in zip(margins, problem.give, slack, strict=True):

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from vitrify.arrays import Floats
+from vitrify.arrays import Floats, Integers
 from vitrify.engines.mip.descent import Descent
 from vitrify.engines.mip.judging import Candidate
 from vitrify.engines.mip.networks import ReluFormulation
@@ -17,6 +17,9 @@ from vitrify.extras import require
 from vitrify.formulation.problem import Problem
 
 GAP = 5e-4  # of loading: the search ends once no recipe can be better by more
+CLOSE = 0.005  # a relative gap that is not worth another pass
+FAR_SD = 3
+MOST_PASSES = 3
 BOUNDING_SHARE = 0.85  # of the time left; the rest is for the recipe that the bound points to
 
 
@@ -51,24 +54,36 @@ class _Search:
 
     def run(self) -> None:
         self._follow(self.descent.settle(self._follow(self.descent.sketch(self.best.x))))
+        # A limit that is far away is left out of the bound, until the best point breaks it.
+        typical_sd = self.problem.site.typical_sd
+        written = self.best.margins[: len(typical_sd)] < FAR_SD * typical_sd
+        for _ in range(MOST_PASSES):
+            before = self.best.score
+            if (x := self._bound(np.flatnonzero(written))) is None:
+                return
+            broken = ~written & (self.descent.judge(x).margins[: len(written)] < 0)
+            self._follow(self.descent.settle(x))
+            is_close = not self.best.shortfall and self.bound < (1 + CLOSE) * self.best.score
+            if self.cut_short or is_close or not (broken.any() or self.best.score > before + GAP):
+                return
+            written |= broken
+
+    def _bound(self, rows: Integers) -> Floats | None:
+        """Lower the bound, and return a point that may be better than the best recipe."""
         near, now = self.best.x, time.monotonic()
         problem = self.problem.priced_at(near[None])
         origin, floor = float(problem.loading(0 * near[None])[0]), -np.inf
         if not self.best.shortfall:
             floor = problem.objective[0] @ near + GAP
-        bounds_loading = np.allclose(
-            problem.objective, problem.shares_slope @ problem.waste_share[0]
-        )
+        is_loading = np.allclose(problem.objective, problem.shares_slope @ problem.waste_share[0])
         until, x = now + BOUNDING_SHARE * (self.deadline - now), None
         with suppress(OutOfTimeError):
-            for relaxed in relax(problem, near, floor, GAP, self.relu, until):
+            for relaxed in relax(problem, near, rows, floor, GAP, self.relu, until):
                 x = relaxed.x
-                if bounds_loading:
+                if is_loading:
                     self.bound = min(self.bound, origin + max(relaxed.bound, floor))
         self.cut_short = time.monotonic() >= until
-        if x is not None:
-            self._follow(self.descent.settle(x))
-        self.cut_short |= time.monotonic() >= self.deadline
+        return x
 
     def _follow(self, candidates: Iterable[Candidate]) -> Floats:
         """Keep the best, and return the last."""

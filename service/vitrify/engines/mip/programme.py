@@ -91,16 +91,17 @@ class Programme:
         known: dict[bytes, float] = {}
 
         def greatest(form: Floats) -> float:
-            if (key := form.tobytes()) not in known:
-                size = np.abs(form).max() or 1
-                highs.changeColsCost(len(form), columns, form / size)
+            size = np.abs(form[:-1]).max() or 1
+            direction = np.append(form[:-1] / size, 0).round(10) + 0.0
+            if (key := direction.tobytes()) not in known:
+                highs.changeColsCost(len(form), columns, direction)
                 status = self._run(highs)
                 if status == "kInfeasible":
                     raise EmptyRegionError
-                known[key] = self.box_extent(form)[1]
+                known[key] = self.box_extent(direction)[1]
                 if status == "kOptimal":
-                    known[key] = size * (highs.getInfo().objective_function_value + 1e-6)
-            return known[key]
+                    known[key] = highs.getInfo().objective_function_value + 1e-6
+            return float(size * known[key] + form[-1])
 
         return lambda form: (-greatest(-form), greatest(form))
 

@@ -2,9 +2,10 @@
 
 Each limit is written at one corner of the dosing intervals, and multiplied by the mass of that
 corner's glass. A linear mean, a ReLU network and the interval's width are then exactly a linear,
-piecewise linear and conic function of x. Any other mean, variance or limit gives way to its tangent.
+piecewise linear and conic function of x. Anything else gives way to its tangent.
 """
 
+from collections.abc import Iterable
 from functools import cache
 from typing import Literal
 
@@ -14,7 +15,7 @@ from vitrify.arrays import Floats
 from vitrify.engines.mip.cone import write_length
 from vitrify.engines.mip.networks import ReluFormulation, write_network
 from vitrify.engines.mip.programme import Extent, Programme, Terms, scaled, terms
-from vitrify.engines.mip.trees import Splits, write_trees
+from vitrify.engines.mip.trees import Input, Splits, write_trees
 from vitrify.formulation.charge import CHEMICALS, WASTE
 from vitrify.formulation.problem import Problem
 from vitrify.surrogates.piecewise import Piecewise
@@ -49,15 +50,16 @@ class PropertyWriter:
         self.at, self.one = self.glass @ self.near, np.eye(len(self.near))[-1]
         self.splits = Splits(programme, extent)
 
-    def margins(self) -> list[Terms]:
-        """Each property limit's margin."""
+    def margins(self, rows: Iterable[int]) -> list[Terms]:
+        """The margins of these property limits."""
         site, limits = self.site, self.site.property_limits
         values, gradients, _ = (part[0] for part in site.stack.expand(self.at[None]))
         limit, limit_gradients = limits.at(self.at[None, None])
         limit_gradients = limit_gradients.reshape(-1, len(self.at))
-        self.is_exact = not limits.curved
         margins = []
-        for row, (mean, variance) in enumerate(zip(limits.property, limits.variance, strict=True)):
+        for row in rows:
+            mean, variance = limits.property[row], limits.variance[row]
+            self.is_exact &= row not in limits.curved
             sign, multiplier = limits.sign[row], self.problem.level.model[mean]
             model, sd = site.stack.surrogates[mean], np.sqrt(values[variance])
             value, slope = values[mean], gradients[mean]
@@ -150,8 +152,8 @@ class PropertyWriter:
                 plane += sign * error * self.one
         return [*terms(plane), *value]
 
-    def _ends(self, weights: Floats, shift: float) -> tuple[Floats, Floats]:
-        """Forms of the least and the greatest value that dosing errors can give an input."""
+    def _ends(self, weights: Floats, shift: float) -> tuple[Input, Input]:
+        """The least and the greatest value that dosing errors can give an input."""
         problem, tolerance = self.problem, self.site.dosing_tolerance
         form, own = weights @ self.glass, self.oxides @ weights
         (low, high), chemicals = self.extent(form), own[CHEMICALS]
@@ -165,4 +167,6 @@ class PropertyWriter:
                 tolerance * apart[CHEMICALS] / (1 - tolerance.max()),
                 rounding + CLEARANCE * np.abs(weights).max(),
             )
-        return form + shift * self.one - reach, form + shift * self.one + reach
+        form, low, high = form + shift * self.one, low + shift, high + shift
+        most = reach[:-1].max() + reach[-1]  # the shares sum to 1 at most
+        return Input(form - reach, low - most, high), Input(form + reach, low, high + most)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vitrify.arrays import Floats
+from vitrify.arrays import Floats, Integers
 from vitrify.engines.mip.descent import linear_forms, tidied
 from vitrify.engines.mip.doses import write_choices
 from vitrify.engines.mip.networks import ReluFormulation
@@ -25,11 +25,18 @@ class Relaxed(NamedTuple):
 
 
 def relax(
-    problem: Problem, near: Floats, floor: float, gap: float, relu: ReluFormulation, deadline: float
+    problem: Problem,
+    near: Floats,
+    rows: Integers,
+    floor: float,
+    gap: float,
+    relu: ReluFormulation,
+    deadline: float,
 ) -> Iterator[Relaxed]:
     """Ever tighter bounds on recipes whose objective is `floor` or more, and last the best point.
 
-    Each programme gives the next one the extent of every input, which removes most splits.
+    Of the property limits, only `rows` are written. Each programme gives the next one the extent of
+    every input, which removes most splits.
     """
     site, objective = problem.site, np.append(problem.objective[0], 0)
     count, modelled = len(site.cushions), len(site.typical_sd)
@@ -55,7 +62,7 @@ def relax(
             if (bound := extent(objective)[1]) and is_exact:
                 yield Relaxed(bound, None)
             writer = PropertyWriter(programme, problem, near, extent, "bound", relu)
-            for margin, own in zip(writer.margins(), slack, strict=False):
+            for margin, own in zip(writer.margins(rows.tolist()), slack[rows], strict=True):
                 programme.require(margin, -own)
             write_choices(programme, problem, extent)
             is_exact = writer.is_exact

@@ -10,6 +10,7 @@ scikit-learn.
 """
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -19,11 +20,12 @@ from vitrify.engines.mip.programme import Extent, Programme, Terms, terms
 from vitrify.surrogates.trees import Trees
 
 
-class _Ladder(NamedTuple):
+class Input(NamedTuple):
+    """What a split tests, and its extent."""
+
     form: Floats
     low: float
     high: float
-    binaries: dict[float, int]
 
 
 class Splits:
@@ -31,26 +33,20 @@ class Splits:
 
     def __init__(self, programme: Programme, extent: Extent) -> None:
         self.programme, self.extent = programme, extent
-        self._ladders: dict[bytes, _Ladder] = {}
+        self._ladders: dict[bytes, tuple[Input, dict[float, int]]] = {}
 
-    def ladder(self, form: Floats) -> _Ladder:
-        if (key := form.tobytes()) not in self._ladders:
-            self._ladders[key] = _Ladder(form, *self.extent(form), {})
-        return self._ladders[key]
-
-    def binary(self, ladder: _Ladder, threshold: float) -> int:
-        if threshold not in ladder.binaries:
-            ladder.binaries[threshold] = self.programme.variable(0, 1, whole=True)
-        return ladder.binaries[threshold]
+    def binary(self, tested: Input, threshold: float) -> int:
+        _, binaries = self._ladders.setdefault(tested.form.tobytes(), (tested, {}))
+        if threshold not in binaries:
+            binaries[threshold] = self.programme.variable(0, 1, whole=True)
+        return binaries[threshold]
 
     def link(self) -> None:
         """Tie the binaries to their inputs, once every tree is written."""
-        for form, low, high, binaries in self._ladders.values():
-            if not binaries:
-                continue
+        for (form, low, high), binaries in self._ladders.values():
             edges = sorted(binaries)
             columns, steps = [binaries[edge] for edge in edges], np.diff([low, *edges, high])
-            for lower, upper in zip(columns, columns[1:], strict=False):
+            for lower, upper in pairwise(columns):
                 self.programme.require([(upper, 1), (lower, -1)])
             self.programme.require(
                 [*terms(form), *zip(columns, steps[:-1], strict=True)], edges[-1]
@@ -70,21 +66,20 @@ class TreeSum(NamedTuple):
 def write_trees(
     splits: Splits,
     trees: Trees,
-    ends: Callable[[int], tuple[Floats, Floats]],
+    ends: Callable[[int], tuple[Input, Input]],
     near: Floats,
     sign: float,
     leaf_inputs: Floats,
 ) -> TreeSum:
     """The sum of one reachable leaf from each tree, as low as may be if `sign` is positive.
 
-    `ends` gives the forms of an input's least and greatest value. Where both sides of a split can
+    `ends` gives an input's least and greatest value. Where both sides of a split can
     be reached, the side is taken that is worse for the inputs `near`. A linear leaf is evaluated at
     the forms `leaf_inputs`, whose last stands for 1.
     """
     programme = splits.programme
     children, features = trees.children.tolist(), trees.features.tolist()
     thresholds, is_leaf = trees.thresholds.tolist(), trees.is_leaf.tolist()
-    ladders: dict[tuple[int, int], _Ladder] = {}
     at_near = (
         trees.values if trees.slopes is None else trees.values + trees.slopes @ near
     ).tolist()
@@ -96,13 +91,10 @@ def write_trees(
         if is_leaf[node]:
             return [(node, programme.variable(0, 1))]
         (left, right), threshold = children[node], thresholds[node]
-        key = features[node], int(sign * at_near[right] < sign * at_near[left])
-        if key not in ladders:
-            ladders[key] = splits.ladder(ends(key[0])[key[1]])
-        ladder = ladders[key]
-        if not ladder.low <= threshold < ladder.high:
-            return leaves(right if threshold < ladder.low else left)
-        binary, below, above = splits.binary(ladder, threshold), leaves(left), leaves(right)
+        tested = ends(features[node])[int(sign * at_near[right] < sign * at_near[left])]
+        if not tested.low <= threshold < tested.high:
+            return leaves(right if threshold < tested.low else left)
+        binary, below, above = splits.binary(tested, threshold), leaves(left), leaves(right)
         programme.require([(binary, 1), *((column, -1) for _, column in below)])
         programme.require([(binary, 1), *((column, 1) for _, column in above)], -np.inf, 1)
         return below + above
