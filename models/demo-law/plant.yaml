@@ -1,29 +1,30 @@
 name: demo-law
 description: >-
   Hanford low-activity waste glass, on models trained on simulated data. It is for trying the
-  service, not for making glass.
+  service, not for making glass. Its prices are illustrative.
 components: [Al2O3, B2O3, CaO, Cl, Cr2O3, F, Fe2O3, K2O, Li2O, MgO, Na2O, P2O5, SO3, SiO2, SnO2,
              TiO2, V2O5, ZnO, ZrO2, Others]
 confidence: 0.9
 min_waste_loading: 0.05
 
 # Pure, dosed to within 0.5% and weighed to 1 g (the defaults). Densities are customary figures
-# for the solids, and matter only when a batch is sized by the vessel.
+# for the solids, and matter only when a batch is sized by the vessel. The prices are made up,
+# to illustrate trade-offs.
 chemicals:
-  kyanite: {formula: Al2SiO5, density_kg_per_l: 3.6}
-  boric_acid: {formula: H3BO3, density_kg_per_l: 1.44}
-  wollastonite: {formula: CaSiO3, density_kg_per_l: 2.9}
-  hematite: {formula: Fe2O3, density_kg_per_l: 5.25}
-  lithium_carbonate: {formula: Li2CO3, density_kg_per_l: 2.11}
-  olivine: {formula: Mg2SiO4, density_kg_per_l: 3.27}
-  silica: {formula: SiO2, density_kg_per_l: 2.65}
-  rutile: {formula: TiO2, density_kg_per_l: 4.23}
-  zincite: {formula: ZnO, density_kg_per_l: 5.6}
-  zircon: {formula: ZrSiO4, density_kg_per_l: 4.6}
-  tin_oxide: {formula: SnO2, density_kg_per_l: 6.95}
-  vanadium_pentoxide: {formula: V2O5, density_kg_per_l: 3.36}
-  chromium_oxide: {formula: Cr2O3, density_kg_per_l: 5.22}
-  soda_ash: {formula: Na2CO3, density_kg_per_l: 2.54}
+  kyanite: {formula: Al2SiO5, density_kg_per_l: 3.6, price_per_kg: 0.5}
+  boric_acid: {formula: H3BO3, density_kg_per_l: 1.44, price_per_kg: 1.2}
+  wollastonite: {formula: CaSiO3, density_kg_per_l: 2.9, price_per_kg: 0.4}
+  hematite: {formula: Fe2O3, density_kg_per_l: 5.25, price_per_kg: 0.6}
+  lithium_carbonate: {formula: Li2CO3, density_kg_per_l: 2.11, price_per_kg: 12}
+  olivine: {formula: Mg2SiO4, density_kg_per_l: 3.27, price_per_kg: 0.2}
+  silica: {formula: SiO2, density_kg_per_l: 2.65, price_per_kg: 0.1}
+  rutile: {formula: TiO2, density_kg_per_l: 4.23, price_per_kg: 2}
+  zincite: {formula: ZnO, density_kg_per_l: 5.6, price_per_kg: 3}
+  zircon: {formula: ZrSiO4, density_kg_per_l: 4.6, price_per_kg: 2}
+  tin_oxide: {formula: SnO2, density_kg_per_l: 6.95, price_per_kg: 25}
+  vanadium_pentoxide: {formula: V2O5, density_kg_per_l: 3.36, price_per_kg: 15}
+  chromium_oxide: {formula: Cr2O3, density_kg_per_l: 5.22, price_per_kg: 6}
+  soda_ash: {formula: Na2CO3, density_kg_per_l: 2.54, price_per_kg: 0.3}
 
 properties:
   viscosity: {model: demo-law-viscosity, unit: Pa.s, celsius: 1150, minimum: 2, maximum: 8}

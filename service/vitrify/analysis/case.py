@@ -7,12 +7,16 @@ import numpy as np
 
 from vitrify.arrays import Floats
 from vitrify.chemistry.analysis import Analysis
+from vitrify.engines import smooth
+from vitrify.engines.branching.search import choose
 from vitrify.engines.solution import Solution
 from vitrify.engines.sqp import engine as sqp
 from vitrify.formulation.charge import WASTE, Charge, Vessel
 from vitrify.formulation.problem import Demands, Problem, pose
 from vitrify.formulation.request import OptimizeRequest
 from vitrify.formulation.site import Site
+
+BRANCHES_FOR_A_SIGN = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +30,9 @@ class Case:
     def of(cls, site: Site, request: OptimizeRequest) -> "Case":
         vessel = Vessel.of(site, request)
         analysis = vessel.read(request.feed)
-        return cls(
-            site, analysis, vessel.charge([request.feed], [analysis]), Demands.of(site, request)
-        )
+        # The questions are about the loading that can be reached, whatever the request's aim was.
+        demands = Demands.of(site, request)._replace(least_cost=False)
+        return cls(site, analysis, vessel.charge([request.feed], [analysis]), demands)
 
     @cached_property
     def problem(self) -> Problem:
@@ -36,7 +40,12 @@ class Case:
 
     @cached_property
     def solution(self) -> Solution:
-        return sqp.solve(self.problem)
+        return smooth.solve(self.problem)
+
+    @cached_property
+    def relaxed(self) -> Solution:
+        """With no discrete choices."""
+        return self.solution if self.problem.discrete is None else sqp.solve(self.problem)
 
     @property
     def analytes(self) -> tuple[str, ...]:
@@ -76,5 +85,21 @@ class Case:
 
 def best_loadings(problem: Problem) -> Floats:
     """The highest loading of each feed, or less than zero where no recipe exists."""
-    found = sqp.solve(problem)
+    return _loadings(problem, smooth.solve(problem))
+
+
+def loading_margins(problem: Problem, wanted: Floats) -> Floats:
+    """Negative where no recipe reaches the `wanted` loading.
+
+    Discrete choices decide only the sign, which takes far less search than their best would.
+    """
+    relaxed = sqp.solve(problem)
+    margins = _loadings(problem, relaxed) - wanted
+    if problem.discrete is not None:
+        found = choose(problem, relaxed, enough=wanted, most_branches=BRANCHES_FOR_A_SIGN)
+        margins[(margins >= 0) & ~found.is_feasible] = -1e-6
+    return margins
+
+
+def _loadings(problem: Problem, found: Solution) -> Floats:
     return np.where(found.is_feasible, problem.loading(found.x), -np.minimum(found.shortfall, 1e6))

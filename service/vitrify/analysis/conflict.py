@@ -1,12 +1,12 @@
 """The fewest limits that cannot all be met."""
 
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, compress
 from math import comb
 
 import numpy as np
 
-from vitrify.analysis.case import Case, best_loadings
+from vitrify.analysis.case import Case, loading_margins
 from vitrify.arrays import Flags
 from vitrify.formulation.limits import LEAST_LOADING, RANGE
 
@@ -14,20 +14,28 @@ Limits = tuple[str, ...]
 MOST_SUBSETS = 130
 
 
-def smallest_conflict(case: Case) -> Limits:
+def smallest_conflict(case: Case) -> Limits | None:
     """For a feed with no recipe. No limit of the set can be spared.
 
     The models' range counts as one limit while a property is involved, because a model says
     nothing outside it. Every smaller set is tried too, unless there are over `MOST_SUBSETS`.
+    None if there is a recipe after all, which another engine did not find.
     """
-    names = case.problem.limit_names
+    names, discrete = case.problem.limit_names, case.problem.discrete
+    choices = discrete.applied(case.site) if discrete and not _conflicts(case, [names])[0] else ()
+    names = (*names, *choices)
+    if not _conflicts(case, [names])[0]:
+        return None
     linear = names[len(case.site.property_limits.names) :]
     if _conflicts(case, [linear])[0]:
         candidates = linear
     else:
         candidates = (RANGE, *(name for name in names if not name.startswith(f"{RANGE}.")))
     # The limits at which the search stopped are, as a rule, enough.
-    priced = {name for name, price in zip(names, case.solution.prices[0], strict=True) if price > 0}
+    priced = {
+        *compress(names, (case.solution if choices else case.relaxed).prices[0] > 0),
+        *choices,
+    }
     stuck = tuple(name for name in candidates if name in {*priced, RANGE, LEAST_LOADING})
     found = _irreducible(case, stuck if _conflicts(case, [stuck])[0] else candidates)
     while len(found) > 1 and comb(len(candidates), len(found) - 1) <= MOST_SUBSETS:
@@ -63,4 +71,12 @@ def _conflicts(case: Case, subsets: list[Limits]) -> Flags:
     least = np.where(kept[:, -1], case.demands.min_waste_loading, 0)
     kept[:, -1] = True  # some waste must remain
     relaxed = replace(problem, slack=np.where(kept, problem.slack, np.inf), is_plain=False)
-    return best_loadings(relaxed) < least
+    if (discrete := problem.discrete) is None:
+        return loading_margins(relaxed, least) < 0
+    applied, conflicts = discrete.applied(case.site), np.zeros(len(subsets), bool)
+    choices = [tuple(name for name in applied if name in subset) for subset in subsets]
+    for own in set(choices):
+        rows = np.flatnonzero([other == own for other in choices])
+        alike = replace(relaxed.take(rows), discrete=discrete.keeping(case.site, own))
+        conflicts[rows] = loading_margins(alike, least[rows]) < 0
+    return conflicts

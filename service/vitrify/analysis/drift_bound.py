@@ -18,6 +18,7 @@ def holds_throughout(case: Case, doses_kg: Floats, drift: Floats) -> bool:
     site, charge, limits = case.site, case.charge, case.site.property_limits
     if (
         limits.curved
+        or not site.smooth
         or not site.stack.is_quadratic
         or site.retention_varies
         or charge.source_rsd.any()

@@ -6,8 +6,12 @@ import numpy as np
 
 from vitrify.analysis.case import Case, best_loadings
 from vitrify.analysis.conflict import smallest_conflict
+from vitrify.engines.branching.doses import as_chosen
+from vitrify.engines.solution import AGREEMENT
+from vitrify.errors import ConflictError
+from vitrify.formulation.discrete import MAX_CHEMICALS, Discrete
 from vitrify.formulation.limits import STOCK
-from vitrify.formulation.problem import pose
+from vitrify.formulation.problem import Problem, pose
 from vitrify.formulation.recipe import Sourced, describe_source
 from vitrify.spec import Spec
 
@@ -18,8 +22,9 @@ class LimitPrice(Spec):
     """What a binding limit costs."""
 
     limit: str
-    loading_per_unit: float
-    """The loading gained for each `unit` by which the limit is eased, for a small change."""
+    loading_per_unit: float | None
+    """The loading gained for each `unit` by which the limit is eased, for a small change that
+    leaves the discrete choices as they are. Null for a least dose or for bags."""
     unit: str
     gain_if_removed: float
     """The loading gained with no such limit. Past a `range` limit the models only extrapolate."""
@@ -33,19 +38,30 @@ class Explanation(Sourced):
     prices: list[LimitPrice]
     """The limits that hold the loading there, the dearest first."""
     sensitivities: dict[str, float]
-    """The change in loading for 1% more of each analyte, with the recipe solved anew."""
+    """The change in loading for 1% more of each analyte, with the recipe solved anew on the
+    same discrete choices."""
     smallest_conflict: tuple[str, ...] | None
     """With no feasible recipe: the fewest limits that cannot all be met."""
 
 
 def explain(case: Case) -> Explanation:
+    if not case.site.smooth:
+        raise ConflictError(
+            "an explanation needs smooth models, and this formulation rests on trees or ReLU "
+            "networks; its binding limits and its flexibility are still given"
+        )
     loading = (
         float(case.problem.loading(case.solution.x)[0]) if case.solution.is_feasible[0] else None
     )
     conflicts = loading is None or loading < case.demands.min_waste_loading
     own = {
         "waste_loading": loading,
-        "prices": [] if loading is None else _prices(case, loading),
+        "prices": []
+        if loading is None
+        else sorted(
+            [*_prices(case, loading), *_prices_of_choices(case, loading)],
+            key=lambda price: -price.gain_if_removed,
+        ),
         "sensitivities": {} if loading is None else _sensitivities(case),
         "smallest_conflict": smallest_conflict(case) if conflicts else None,
     }
@@ -53,18 +69,23 @@ def explain(case: Case) -> Explanation:
 
 
 def _prices(case: Case, loading: float) -> list[LimitPrice]:
-    """By solving again, with each binding limit a little eased and with it removed."""
-    binding = np.flatnonzero(case.solution.prices[0, :-1] > 0)
+    """By solving again, with each binding limit a little eased and with it removed.
+
+    A small easing leaves the discrete choices as they are. A removal makes them anew.
+    """
+    binding = np.flatnonzero((case.solution.prices + case.relaxed.prices)[0, :-1] > 0)
     if not binding.size:
         return []
     rows, nudges = range(len(binding)), np.maximum(np.take(case.problem.give, binding) / 1000, 1e-5)
     eased, without = (case.problem.take(np.zeros(len(binding), np.intp)) for _ in range(2))
     eased.slack[rows, binding] += nudges
     without.slack[rows, binding] = np.inf
-    prices = np.maximum(best_loadings(eased) - loading, 0) / nudges
+    # With choices held, the search takes another path, so it is compared with its own like.
+    before = best_loadings(_as_chosen(case, case.problem)) if eased.discrete else loading
+    prices = np.maximum(best_loadings(_as_chosen(case, eased)) - before, 0) / nudges
     gains = np.maximum(best_loadings(replace(without, is_plain=False)) - loading, 0)
     easing = _margin_per_unit(case)
-    found = [
+    return [
         LimitPrice(
             limit=without.limit_names[row],
             loading_per_unit=float(price * easing[row][0]),
@@ -72,8 +93,37 @@ def _prices(case: Case, loading: float) -> list[LimitPrice]:
             gain_if_removed=gain,
         )
         for row, price, gain in zip(binding.tolist(), prices, gains.tolist(), strict=True)
+        if case.solution.prices[0, row] > 0 or gain > AGREEMENT
     ]
-    return sorted(found, key=lambda price: -price.gain_if_removed)
+
+
+def _prices_of_choices(case: Case, loading: float) -> list[LimitPrice]:
+    """The discrete limits without which the loading would be higher."""
+    if (discrete := case.problem.discrete) is None:
+        return []
+
+    def gain(eased: Discrete | None) -> float:
+        return max(float(best_loadings(replace(case.problem, discrete=eased))[0]) - loading, 0)
+
+    applied, found = discrete.applied(case.site), []
+    for name in applied:
+        removed = gain(discrete.keeping(case.site, [own for own in applied if own != name]))
+        if removed > AGREEMENT:
+            per_unit, unit = None, "kg"
+            if name == MAX_CHEMICALS:
+                one_more = discrete._replace(max_chemicals=(discrete.max_chemicals or 0) + 1)
+                per_unit, unit = gain(one_more), "chemical"
+            found.append(
+                LimitPrice(
+                    limit=name, loading_per_unit=per_unit, unit=unit, gain_if_removed=removed
+                )
+            )
+    return found
+
+
+def _as_chosen(case: Case, problem: Problem) -> Problem:
+    doses_kg = case.problem.doses_kg(case.solution.x)
+    return as_chosen(problem, doses_kg.repeat(len(problem), axis=0))
 
 
 def _margin_per_unit(case: Case) -> list[tuple[float, str]]:
@@ -101,7 +151,9 @@ def _margin_per_unit(case: Case) -> list[tuple[float, str]]:
 def _sensitivities(case: Case) -> dict[str, float]:
     nudges = _NUDGE * np.eye(len(case.analytes))
     drifted = case.drifted(1 + np.vstack([nudges, -nudges]))
-    more, less = np.split(best_loadings(pose(case.site, drifted, case.demands)), 2)
+    more, less = np.split(
+        best_loadings(_as_chosen(case, pose(case.site, drifted, case.demands))), 2
+    )
     # At the very edge of feasibility one side has no recipe, and there is no slope to give.
     per_percent = np.where(np.minimum(more, less) > 0, (more - less) / (200 * _NUDGE), np.nan)
     order = np.argsort(-np.abs(per_percent), kind="stable")

@@ -11,7 +11,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from vitrify.analysis.case import Case, best_loadings
+from vitrify.analysis.case import Case, loading_margins
 from vitrify.analysis.drift_bound import holds_throughout
 from vitrify.arrays import Floats
 from vitrify.chemistry.species import analyte_name
@@ -64,8 +64,9 @@ class Flexibility(Sourced):
     recipe: Index | None
     """Before these very masses break a limit; null with no recipe. The drift stands in for the
     error of the analysis; model intervals and dosing still count."""
-    loading: Index
-    """Before no recipe, solved anew, reaches `waste_loading`."""
+    loading: Index | None
+    """Before no recipe, solved anew, reaches `waste_loading`. Null with models that are not
+    smooth, for which the hundreds of solves would take too long."""
     waste_loading: float
 
 
@@ -76,11 +77,14 @@ def flexibility(case: Case, batch: Batch | None, request: FlexibilityRequest) ->
     )
 
     def loading_margin(factors: Floats) -> Floats:
-        return best_loadings(pose(case.site, case.drifted(factors), case.demands))[:, None] - wanted
+        problem = pose(case.site, case.drifted(factors), case.demands)
+        return loading_margins(problem, np.full(len(problem), wanted))[:, None]
 
     own = {
         "recipe": _of_recipe(case, batch, deviations) if batch else None,
-        "loading": _search(case, loading_margin, ("waste_loading",), deviations),
+        "loading": _search(case, loading_margin, ("waste_loading",), deviations)
+        if case.site.smooth
+        else None,
         "waste_loading": wanted,
     }
     return Flexibility.model_validate(describe_source(case.site) | own)

@@ -19,6 +19,12 @@ _AS_JSON = {
     "heel": "a JSON object",
     "stock_kg": 'a JSON object, such as {"zircon": 40}',
     "added_kg": 'a JSON object, such as {"silica": 100}',
+    "max_chemicals": "a whole number, such as 7",
+    "least_dose_kg": 'a JSON object, such as {"zincite": 5}',
+    "bag_kg": 'a JSON object, such as {"silica": 25}',
+    "price_per_kg": 'a JSON object, such as {"silica": 0.1}',
+    "margin_sd": "a number, such as 0.5",
+    **dict.fromkeys(("seed", "population", "generations"), "a whole number"),
 }
 
 

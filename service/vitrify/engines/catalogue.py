@@ -6,7 +6,6 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from vitrify.engines.smooth import is_smooth
 from vitrify.engines.task import Task
 from vitrify.errors import InvalidInputError
 from vitrify.formulation.outcome import Outcome
@@ -34,7 +33,7 @@ def engine_named(name: str) -> Engine:
 def choose_engine(site: Site, options: Options, *, for_batch: bool = False) -> str:
     """The name of the engine asked for, or else of the first that fits the models."""
     if not (name := options.engine_asked):
-        if is_smooth(site):
+        if site.smooth:
             return "sqp" if for_batch else "gekko"
         with suppress(InvalidInputError):
             engine_named("mip").require(site)

@@ -16,7 +16,6 @@ def settle(problem: Problem, solve: Callable[[Problem], Solution]) -> Solution:
     best = solve(problem)
     if problem.unit_cost is None:
         return best
-    best.bound[:] = np.nan  # it is no bound on the loading
     # With a fixed mass of glass the cost is linear, and is already at its least.
     rows = np.flatnonzero(best.is_feasible & (np.abs(problem.per_kg_slope) > 1e-18).any(axis=1))
     for _ in range(MOST_ROUNDS):
@@ -24,7 +23,6 @@ def settle(problem: Problem, solve: Callable[[Problem], Solution]) -> Solution:
             break
         own, x = problem.take(rows), best.x[rows]
         found = solve(own.priced_at(x))
-        found.bound[:] = np.nan
         best.cut_short[rows] |= found.cut_short
         pays = found.is_feasible & (own.merit(found.x) > own.merit(x) + WORTH_A_ROUND)
         rows = rows[pays]

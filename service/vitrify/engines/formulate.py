@@ -8,7 +8,7 @@ from vitrify.chemistry.feed import Feed
 from vitrify.engines.catalogue import Engine, choose_engine, engine_named
 from vitrify.engines.solution import AGREEMENT
 from vitrify.engines.task import Brief, Task
-from vitrify.errors import InvalidInputError
+from vitrify.errors import InvalidInputError, UnavailableError
 from vitrify.formulation.outcome import Outcome
 from vitrify.formulation.request import Options
 from vitrify.formulation.site import Site
@@ -36,6 +36,15 @@ def formulate(
             _explain_unreached(engine, brief, task, solved)
         outcomes.update(zip(rows, solved, strict=True))
     return [outcomes[row] for row in range(len(feeds))]
+
+
+def require_answer(outcome: Outcome) -> Outcome:
+    """An optimal or infeasible outcome. Anything else is no answer, and is raised."""
+    if outcome.status == "invalid":
+        raise InvalidInputError(outcome.message, outcome.field)
+    if outcome.status == "failed":
+        raise UnavailableError(outcome.message)
+    return outcome
 
 
 def _explain_unreached(engine: Engine, brief: Brief, task: Task, solved: list[Outcome]) -> None:

@@ -6,7 +6,6 @@ from itertools import compress
 import numpy as np
 
 from vitrify.arrays import Flags
-from vitrify.engines import smooth
 from vitrify.engines.checked import Checked, spare
 from vitrify.engines.sqp import engine as sqp
 from vitrify.engines.task import Task
@@ -106,7 +105,7 @@ def _choices_in_the_way(task: Task, row: int) -> tuple[str, ...]:
     site, discrete = task.problem.site, task.demands.discrete
     if discrete is None:
         return ()
-    if not smooth.is_smooth(site):
+    if not site.smooth:
         return discrete.applied(site)
     problem = task.problem.take(np.array([row]))
     relaxed = sqp.solve(problem)

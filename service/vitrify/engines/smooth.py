@@ -8,7 +8,6 @@ from vitrify.engines.branching.search import choose
 from vitrify.engines.cost import settle
 from vitrify.engines.solution import Solution
 from vitrify.engines.sqp import engine as sqp
-from vitrify.errors import InvalidInputError
 from vitrify.formulation.problem import Problem
 from vitrify.formulation.site import Site
 
@@ -22,14 +21,5 @@ def _for_linear_objective(problem: Problem, deadline: float) -> Solution:
     return relaxed if problem.discrete is None else choose(problem, relaxed, deadline)
 
 
-def is_smooth(site: Site) -> bool:
-    return getattr(site, "smooth", True)
-
-
 def require_smooth(site: Site) -> None:
-    if not is_smooth(site):
-        cause = (
-            "this engine needs smooth models, and the plant has trees or ReLU networks: "
-            "leave it out, or use mip or evolutionary"
-        )
-        raise InvalidInputError(cause, "engine")
+    site.require_smooth("this engine")

@@ -10,7 +10,7 @@ from vitrify.formulation.site import Site
 from vitrify.spec import Spec
 from vitrify.uncertainty.property_model import Origin, Scale
 
-PROVEN_WITHIN = 5e-4  # 0.05 wt% of loading
+PROVEN_WITHIN = 1e-3  # 0.1 wt% of loading
 
 
 class ModelReference(Spec):
@@ -120,7 +120,7 @@ class Recipe(Glass):
     cost: float | None
     """Of the additions, in the currency of the prices; null unless each of them has a price."""
     optimum: Literal["proven", "best found"]
-    """`proven` if a bound shows that no recipe has a loading over 0.0005 higher."""
+    """`proven` if a bound shows that no recipe has a loading over 0.001 higher."""
     loading_bound: float | None
     """No recipe has a higher loading; null if the engine proves no bound."""
     loading_gap: float | None

@@ -18,6 +18,7 @@ ENGINE_OF_SETTING = {
     "relu": "mip",
     **dict.fromkeys(("algorithm", "seed", "population", "generations"), "evolutionary"),
 }
+Generations = Annotated[int, Field(ge=1, le=100_000, strict=True)]
 MarginSd = Annotated[NonNegative, Field(le=20)]
 Samples = Annotated[int, Field(ge=100, le=100_000, strict=True)]
 Kilograms = Annotated[NonNegative, Field(le=1e12)]
@@ -87,7 +88,7 @@ class Options(Conditions):
     """For `evolutionary`. By default 0, so that the same request gives the same recipe."""
     population: Annotated[int, Field(ge=10, le=1000, strict=True)] | None = None
     """For `evolutionary`: how many recipes a generation holds."""
-    generations: Annotated[int, Field(ge=1, le=100_000, strict=True)] | None = None
+    generations: Generations | None = None
     """For `evolutionary`. Run a search that would outlast the time limit as a job."""
 
     @property
@@ -104,11 +105,16 @@ class Options(Conditions):
         return self
 
 
-class OptimizeRequest(Options):
-    """One feed to formulate."""
+class FeedRequest(Options):
+    """One feed, with its options."""
 
     feed: Feed
     """The waste."""
+
+
+class OptimizeRequest(FeedRequest):
+    """One feed to formulate."""
+
     corrects: Name | None = None
     """The id of the formulation of which this is a later step."""
 

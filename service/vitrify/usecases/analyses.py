@@ -1,5 +1,6 @@
-"""Questions about a stored formulation, answered by the plant and model versions that made it."""
+"""Questions about a feed. A stored one is judged by the versions that formulated it."""
 
+from vitrify.analysis import trade_offs
 from vitrify.analysis.explanation import Explanation
 from vitrify.analysis.flexibility import Flexibility, FlexibilityRequest
 from vitrify.analysis.monte_carlo import MonteCarlo, MonteCarloRequest
@@ -19,6 +20,14 @@ def flexibility(service: Service, formulation_id: str, request: FlexibilityReque
     return service.run(
         stored.model_set_id, tasks.flexibility, stored.request, stored.outcome.batch, request
     )
+
+
+def trade_off(service: Service, request: trade_offs.TradeOffRequest) -> trade_offs.TradeOff:
+    model_set_id, time_limit_s = (
+        service.serving_set_id(request.plant),
+        service.settings.time_limit_s,
+    )
+    return service.run(model_set_id, trade_offs.trade_off, request, time_limit_s)
 
 
 def monte_carlo(service: Service, formulation_id: str, request: MonteCarloRequest) -> MonteCarlo:

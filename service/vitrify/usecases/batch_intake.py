@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from vitrify.engines.catalogue import choose_engine
 from vitrify.errors import ConflictError, UnavailableError
 from vitrify.formulation.charge import Vessel
 from vitrify.formulation.problem import Demands
@@ -14,6 +15,7 @@ from vitrify.formulation.request import Options
 from vitrify.store import batches, jobs
 from vitrify.store.batches import Chunk
 from vitrify.tables.grid import kind_of
+from vitrify.usecases.aside import aside
 from vitrify.usecases.batch_splitting import BatchRequest, split_chunks, split_file
 from vitrify.usecases.documents import validate
 from vitrify.usecases.service import Service
@@ -54,14 +56,16 @@ def _split(service: Service, file: FeedFile, target: Path) -> tuple[BatchRequest
         plant = validate(Options, file.options).plant
         traces = list(service.site(service.serving_set_id(plant)).plant.traces)
     is_small = file.path.stat().st_size <= _FEW_BYTES
-    with service.aside(is_light=is_small and kind_of(file.path, file.name) != "workbook") as run:
+    is_light = is_small and kind_of(file.path, file.name) != "workbook"
+    with aside(service, is_light=is_light) as run:
         arguments = (file.path, file.name, file.unit, file.options)
         request = run(split_file, *arguments, traces, target)
         model_set_id = service.serving_set_id(request.options.plant)
         site = service.site(model_set_id)
-        if list(site.plant.traces) != traces:
-            request = run(split_file, *arguments, list(site.plant.traces), target)
-    for check_options in (Demands.of, Vessel.of):
+        if list(site.plant.traces) != traces or not site.smooth:
+            usual_engine = choose_engine(site, Options(), for_batch=True)
+            request = run(split_file, *arguments, list(site.plant.traces), target, usual_engine)
+    for check_options in (Demands.of, Vessel.of, choose_engine):
         check_options(site, request.options)
     return request, model_set_id
 

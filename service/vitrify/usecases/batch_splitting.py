@@ -5,15 +5,13 @@ import pickle
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
+from vitrify.engines.catalogue import engine_named
 from vitrify.formulation.request import Options
 from vitrify.spec import Spec
 from vitrify.tables.documents import printable
 from vitrify.tables.feeds import FeedTable
 from vitrify.usecases.documents import validate
 from vitrify.usecases.feed_file import merged_options
-
-# A chunk should be quick to solve again after a crash, and quick to insert.
-_CHUNK_ROWS = {"sqp": 256, "gekko": 8, "gekko-full": 2}
 
 
 class BatchRequest(Spec):
@@ -43,14 +41,16 @@ def split_file(
     given: Mapping[str, object],
     traces: Collection[str],
     target: Path,
+    usual_engine: str = "sqp",
 ) -> BatchRequest:
     """Write the chunks to `target`. `given` are options from outside the file."""
     table = FeedTable.open(path, name=name, unit=unit, traces=traces)
     options = validate(Options, merged_options(table.options, given))
-    engine = options.engine or "sqp"
+    engine = options.engine_asked or usual_engine
+    chunk_rows = engine_named(engine).chunk_rows
     digest = hashlib.sha256()
     with target.open("wb") as file:
-        for chunk in table.chunks(_CHUNK_ROWS[engine]):
+        for chunk in table.chunks(chunk_rows):
             digest.update(chunk)
             pickle.dump(chunk, file)
     return BatchRequest(
@@ -58,7 +58,7 @@ def split_file(
         file_name=printable(name[-200:]) if name else None,
         feeds=table.row_count,
         ignored_columns=tuple(printable(column[:200]) for column in table.ignored_columns),
-        chunk_rows=_CHUNK_ROWS[engine],
+        chunk_rows=chunk_rows,
         sha256=digest.hexdigest(),
     )
 

@@ -4,7 +4,7 @@ from vitrify.analysis import explanation, monte_carlo
 from vitrify.analysis import flexibility as drift
 from vitrify.analysis.case import Case
 from vitrify.analysis.conflict import smallest_conflict
-from vitrify.errors import InvalidInputError, UnavailableError
+from vitrify.engines.formulate import formulate, require_answer
 from vitrify.formulation.outcome import Batch, Outcome
 from vitrify.formulation.prediction import PredictRequest, predict
 from vitrify.formulation.request import OptimizeRequest
@@ -12,15 +12,12 @@ from vitrify.formulation.site import Site
 
 
 def solve_one(site: Site, request: OptimizeRequest, time_limit_s: float) -> Outcome:
-    """An optimal or infeasible outcome. Anything else is no answer, and is raised."""
-    from vitrify.engines.formulate import formulate
+    return as_answer(site, request, formulate(site, [request.feed], request, time_limit_s)[0])
 
-    (outcome,) = formulate(site, [request.feed], request, time_limit_s)
-    if outcome.status == "invalid":
-        raise InvalidInputError(outcome.message, outcome.field)
-    if outcome.status == "failed":
-        raise UnavailableError(outcome.message)
-    if outcome.status == "infeasible":
+
+def as_answer(site: Site, request: OptimizeRequest, outcome: Outcome) -> Outcome:
+    """A recipe, or a conflict with its smallest set of limits. Anything else is raised."""
+    if require_answer(outcome).status == "infeasible" and site.smooth:
         outcome.smallest_conflict = smallest_conflict(Case.of(site, request))
     return outcome
 

@@ -25,9 +25,9 @@ _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl")
 @click.option("--plant", help="The plant, if not the default one.")
 @click.option(
     "--engine",
-    type=click.Choice(["gekko", "sqp", "gekko-full"]),
-    help="By default gekko for one request, and sqp for a table.",
+    help="gekko, sqp, gekko-full, mip or evolutionary. By default, one that fits the models.",
 )
+@click.option("--max-chemicals", type=int, help="The most chemicals to use, such as 7.")
 @click.option("--confidence", type=float, help="The level of every interval, such as 0.95.")
 @click.option("--min-waste-loading", type=float, help="The least acceptable loading, such as 0.2.")
 @click.option("--unavailable", multiple=True, help="A chemical not to use. Repeat it for more.")

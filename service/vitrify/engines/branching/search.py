@@ -13,6 +13,7 @@ from vitrify.engines.branching.tree import Branch, Tree
 from vitrify.engines.solution import Solution
 from vitrify.engines.sqp.descent import descend
 from vitrify.engines.sqp.starts import atlas_of
+from vitrify.formulation.charge import CHEMICALS
 from vitrify.formulation.problem import Problem
 
 MOST_BRANCHES = 2000  # for a feed. A count, unlike a clock, gives the same answer every time
@@ -34,9 +35,11 @@ def choose(
     """
     assert problem.discrete is not None
     found, size = relaxed.take(np.arange(len(problem))), problem.most.shape[1]
-    trees = {feed: Tree(problem.discrete) for feed in np.flatnonzero(relaxed.is_feasible).tolist()}
-    found.shortfall[list(trees)] = 1  # until a branch comes nearer
-    feeds, solved = np.array(list(trees), np.intp), relaxed.take(relaxed.is_feasible)
+    potency = np.linalg.norm(problem.oxides[:, CHEMICALS] * problem.site.tie_break_scale, axis=2)
+    possible = np.flatnonzero(relaxed.is_feasible).tolist()
+    trees = {feed: Tree(problem.discrete, potency[feed]) for feed in possible}
+    found.shortfall[possible] = 1  # until a branch comes nearer
+    feeds, solved = np.array(possible, np.intp), relaxed.take(relaxed.is_feasible)
     nothing = np.zeros(size)
     free = Branch(nothing, nothing + np.inf, nothing > 0, 0, nothing, nothing, np.inf)
     wave, own = [free] * len(trees), problem.take(feeds)

@@ -22,12 +22,13 @@ class Branch(NamedTuple):
     x: Floats
     prices: Floats
     ceiling: float
-    """The score of the relaxed recipe `x`: its own once it is solved, and until then its parent's."""
+    """The score of the relaxed recipe `x`: its own once solved, and until then its parent's."""
 
 
 class Tree:
-    def __init__(self, discrete: Discrete) -> None:
-        self._discrete = discrete
+    def __init__(self, discrete: Discrete, potency: Floats) -> None:
+        """`potency` is how far a share of each chemical moves the glass across its range."""
+        self._discrete, self._potency = discrete, potency
         self._hoppers = np.inf if discrete.max_chemicals is None else discrete.max_chemicals
         self._bounds_doses = bool(discrete.least_dose_kg.any() or discrete.bag_kg.any())
         self.open: list[Branch] = []
@@ -38,7 +39,7 @@ class Tree:
         """The deepest branches, which lead to recipes, and those that promise most."""
         waiting = [branch for branch in self.open if self._promises(branch.ceiling)]
         waiting.sort(key=lambda branch: (-branch.depth, -branch.ceiling))
-        diving = WAVE // 2
+        diving = WAVE if self.best is None else WAVE // 6
         rest = sorted(waiting[diving:], key=lambda branch: -branch.ceiling)
         wave, self.open = waiting[:diving] + rest[: WAVE - diving], rest[WAVE - diving :]
         self.solved += len(wave)
@@ -78,7 +79,10 @@ class Tree:
             kept[chemical] = True
 
     def _by_dose(self, branch: Branch, doses_kg: Floats) -> list[Branch]:
-        """The dose that is farthest from an allowed one goes down to the next, or up."""
+        """A dose that is not allowed goes down to the next that is, or up.
+
+        The most potent goes first, since the others can then make up for it.
+        """
         if not self._bounds_doses:
             return []
         least_kg, bag_kg = self._discrete.least_dose_kg, self._discrete.bag_kg
@@ -87,7 +91,7 @@ class Tree:
         above = np.maximum(np.where(bag_kg > 0, np.ceil(bags) * bag_kg, doses_kg), least_kg)
         off = np.minimum(doses_kg - below, above - doses_kg) * branch.x / (doses_kg + 1e-300)
         off[(doses_kg <= branch.low_kg) | (doses_kg >= branch.high_kg)] = 0
-        chemical = off.argmax()
+        chemical = ((off >= WHOLE) * self._potency).argmax()
         if off[chemical] < WHOLE:
             return []
         low_kg, high_kg, kept = branch.low_kg.copy(), branch.high_kg.copy(), branch.kept.copy()

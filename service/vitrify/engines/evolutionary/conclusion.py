@@ -11,7 +11,6 @@ from vitrify.engines.cost import settle
 from vitrify.engines.evolutionary.evolution import Plan, State
 from vitrify.engines.evolutionary.fitness import Fitness
 from vitrify.engines.outcomes import outcomes_of
-from vitrify.engines.smooth import is_smooth
 from vitrify.engines.solution import TOLERATED_SHORTFALL, Solution
 from vitrify.engines.sqp.descent import descend
 from vitrify.engines.task import Task
@@ -28,7 +27,7 @@ def conclude(task: Task, state: State) -> Outcome:
     shortfall = np.where(missed.any(), missed.sum(axis=1) + 2 * TOLERATED_SHORTFALL, 0)
     champion = Solution(judged.x[:1].copy(), shortfall, np.sign(missed))
     best = check(problem, charge, demands, champion, lambda _, same: same)
-    if is_smooth(problem.site):
+    if problem.site.smooth:
         starts = judged.x[judged.ranking()[:MOST_POLISHED]]
 
         def polish(own: Problem, _: Solution | None = None) -> Solution:

@@ -11,7 +11,6 @@ import numpy as np
 
 from vitrify.arrays import Floats
 from vitrify.engines.evolutionary.fitness import LOWEST_GENE, Fitness
-from vitrify.engines.smooth import is_smooth
 from vitrify.engines.task import Task
 from vitrify.formulation.request import Algorithm
 
@@ -30,7 +29,7 @@ class Plan(NamedTuple):
     @classmethod
     def of(cls, task: Task) -> "Plan":
         options, problem = task.options, task.problem
-        polish_does_the_rest = is_smooth(problem.site) and problem.discrete is None
+        polish_does_the_rest = problem.site.smooth and problem.discrete is None
         usual = GENERATIONS_BEFORE_POLISH if polish_does_the_rest else GENERATIONS
         return cls(
             options.algorithm or "de",
@@ -84,7 +83,7 @@ def _epoch(plan: Plan, fitness: Fitness, state: State, length: int, deadline: fl
     return State(state.generation + done, algorithm.pop.get("X"), step_sizes, champion)
 
 
-def _algorithm(plan: Plan, state: State) -> Any:  # noqa: ANN401 (pymoo has no types)
+def _algorithm(plan: Plan, state: State) -> Any:
     from pymoo.algorithms.soo.nonconvex import de, es, ga, pso
 
     size, genes = plan.population, state.genes

@@ -1,7 +1,6 @@
 """Engine `gekko`. It starts from the answer of `sqp`, which stands if Gekko's is worse."""
 
 import time
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -19,18 +18,16 @@ from vitrify.engines.task import Task
 from vitrify.formulation.outcome import Outcome
 from vitrify.formulation.problem import Problem
 
-Solve = Callable[[Problem, Solution, float], Solution]
 
-
-def answer(task: Task, name: str = "gekko", solve: Solve = gekko.solve) -> list[Outcome]:
+def answer(task: Task, *, whole: bool = False) -> list[Outcome]:
     direct = solve_and_check(task)
     outcomes = outcomes_of(task, direct, "sqp")
-    refine = partial(_refine, solve, task.deadline)
+    refine = partial(_refine, task, whole)
     found = refine(direct.problem, direct.solution)
     checked = check(direct.problem, task.charge, task.demands, found, refine)
     gaps = checked.assessment.waste_loading - direct.assessment.waste_loading
     worse = task.problem.merit(found.x) < task.problem.merit(direct.solution.x) - AGREEMENT
-    for row, own in enumerate(outcomes_of(task, checked, name)):
+    for row, own in enumerate(outcomes_of(task, checked, "gekko-full" if whole else "gekko")):
         both = checked.passes[row] and direct.passes[row]
         if own.status == "optimal" and not (both and worse[row]):
             outcomes[row], own.solver = own, probe_solver()
@@ -40,15 +37,17 @@ def answer(task: Task, name: str = "gekko", solve: Solve = gekko.solve) -> list[
     return outcomes
 
 
-def _refine(solve: Solve, deadline: float, problem: Problem, guess: Solution) -> Solution:
+def _refine(task: Task, whole: bool, problem: Problem, guess: Solution) -> Solution:
     """Gekko solves the continuous problem that is left by the discrete choices of `guess`."""
+    space = task.options.space or "reduced"
+    solve = partial(gekko.solve, deadline=task.deadline, whole=whole, space=space)
     problem = problem.priced_at(guess.x)
     if problem.discrete is None:
-        return solve(problem, guess, deadline)
+        return solve(problem, guess)
     found, rows = Solution.failed(problem), np.flatnonzero(guess.is_feasible)
     if rows.size:
         own, guess = problem.take(rows), guess.take(rows)
-        refined = solve(as_chosen(own, own.doses_kg(guess.x)), guess, deadline)
+        refined = solve(as_chosen(own, own.doses_kg(guess.x)), guess)
         found.put(rows, in_terms_of(own, refined))
     return found
 

@@ -2,14 +2,6 @@
 
 from functools import partial
 
-from vitrify.engines.gekko.engine import solve
 from vitrify.engines.named import gekko
-from vitrify.engines.task import Task
-from vitrify.formulation.outcome import Outcome
 
-
-def answer(task: Task) -> list[Outcome]:
-    return gekko.answer(task, "gekko-full", partial(solve, whole=True))
-
-
-ENGINE = gekko.ENGINE._replace(answer=answer, chunk_rows=2)
+ENGINE = gekko.ENGINE._replace(answer=partial(gekko.answer, whole=True), chunk_rows=2)

@@ -2,7 +2,6 @@
 
 from vitrify.engines.catalogue import Engine
 from vitrify.engines.checked import check
-from vitrify.engines.cost import settle
 from vitrify.engines.outcomes import outcomes_of
 from vitrify.engines.solution import Solution
 from vitrify.engines.task import Task
@@ -16,8 +15,7 @@ def answer(task: Task) -> list[Outcome]:
     from vitrify.engines.mip import engine as mip
 
     def solve(problem: Problem, guess: Solution) -> Solution:
-        relu = task.options.relu or "big-m"
-        return settle(problem, lambda own: mip.solve(own, guess, task.deadline, relu=relu))
+        return mip.solve(problem, guess, task.deadline, relu=task.options.relu or "big-m")
 
     found = solve(task.problem, Solution.failed(task.problem))
     return outcomes_of(task, check(task.problem, task.charge, task.demands, found, solve), "mip")

@@ -1,0 +1,18 @@
+"""The order for a long evolutionary search."""
+
+from vitrify.jobs.queue import Order
+from vitrify.store import checkpoints
+from vitrify.store.jobs import new_id
+from vitrify.usecases.searches import JOB_KIND, SearchRequest, first_checkpoint
+from vitrify.usecases.service import Service
+
+
+def search_order(service: Service, request: SearchRequest) -> Order:
+    job_id, content = new_id(), first_checkpoint(service, request).to_bytes()
+    return Order(
+        JOB_KIND,
+        request,
+        total=request.generations,
+        id=job_id,
+        prepare=lambda connection: checkpoints.replace(connection, job_id, content),
+    )
