@@ -8,7 +8,16 @@ from vitrify.spec import Spec
 class Objection(Spec):
     """One reason not to promote a version."""
 
-    check: Literal["fit", "evidence", "coverage", "widening", "origin", "reference_feeds"]
+    check: Literal[
+        "fit",
+        "evidence",
+        "coverage",
+        "widening",
+        "origin",
+        "reference_feeds",
+        "comparison",
+        "drift",
+    ]
     """The check that failed. Any but `fit` can be overridden."""
     detail: str
     """What was found."""

@@ -9,15 +9,14 @@ from vitrify.errors import InvalidInputError
 from vitrify.formulation.outcome import Outcome
 from vitrify.formulation.request import Options
 from vitrify.formulation.site import ServedModel, Site
+from vitrify.learning.contest import objections_on_record
 from vitrify.learning.objection import Objection
 from vitrify.learning.record import record_of
+from vitrify.learning.shortfall import falls_short
 from vitrify.uncertainty.calibration import USUAL_LEVEL, ClassificationReport, RegressionReport
 from vitrify.uncertainty.property_model import PropertyModel
 from vitrify.uncertainty.widening import width_ratio
 
-FALSE_REFUSAL_RATE = 0.01
-# With very many rows any shortfall is significant, so a tenth more misses than stated is allowed.
-_MISSES_ALLOWED = 1.1
 _TIME_LIMIT_S = 60.0
 
 
@@ -27,7 +26,10 @@ def objections_to(candidate: ServedModel, sites: Sequence[Site]) -> list[Objecti
     found = list(_about_intervals(candidate.model, levels))
     for site in sites:
         found += _about_plant(candidate, site)
-    return found
+    serving = {
+        m.version for site in sites for m in site.models.values() if m.name == candidate.name
+    }
+    return found + objections_on_record(candidate.model, serving - {candidate.version})
 
 
 def with_model(site: Site, candidate: ServedModel) -> Site:
@@ -42,14 +44,6 @@ def solve_reference_feeds(site: Site) -> dict[str, Outcome]:
     outcomes = formulate(site, feeds, Options(engine="sqp"), _TIME_LIMIT_S)
     labels = (f"{row} ({feed.id})" if feed.id else str(row) for row, feed in enumerate(feeds))
     return dict(zip(labels, outcomes, strict=True))
-
-
-def falls_short(successes: int, trials: int, promised: float, tests: int = 1) -> bool:
-    """A one-sided binomial test, one of `tests` that share the false refusal rate."""
-    from scipy.special import bdtr
-
-    tolerated = max(1 - _MISSES_ALLOWED * (1 - promised), 0)
-    return bool(bdtr(successes, trials, tolerated) < FALSE_REFUSAL_RATE / tests)
 
 
 def _about_intervals(model: PropertyModel, levels: list[float]) -> Iterator[Objection]:

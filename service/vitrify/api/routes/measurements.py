@@ -1,0 +1,125 @@
+"""`/v1/measurements`."""
+
+from typing import Annotated, Any
+
+from fastapi import Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from starlette.datastructures import UploadFile
+
+from vitrify.api.context import Caller, TheService, reply
+from vitrify.api.guard import body_limit, guarded_router
+from vitrify.api.problems import documented
+from vitrify.api.uploads import spooled
+from vitrify.errors import InvalidInputError
+from vitrify.learning.specimen import Specimens
+from vitrify.store.measurements import Measurement, MeasurementPage, Search
+from vitrify.usecases import measurements as usecase
+from vitrify.usecases.documents import parse_json, validate
+from vitrify.usecases.measurements import FileOptions, Receipt
+
+router = guarded_router("learning")
+
+_MOST_FIELDS = 10
+
+
+def _inlined(schema: Any, definitions: dict[str, Any]) -> Any:
+    if isinstance(schema, list):
+        return [_inlined(part, definitions) for part in schema]
+    if not isinstance(schema, dict):
+        return schema
+    target = definitions[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else {}
+    parts = (target | schema).items()
+    return {key: _inlined(part, definitions) for key, part in parts if key != "$ref"}
+
+
+def _either_body() -> dict[str, Any]:
+    """FastAPI describes one kind of body for a route, and this one takes two."""
+    document, form = Specimens.model_json_schema(), FileOptions.model_json_schema()
+    definitions = document.pop("$defs")
+    form["properties"]["file"] = {"type": "string", "format": "binary"}
+    content = {
+        "application/json": {"schema": _inlined(document, definitions)},
+        "multipart/form-data": {"schema": form | {"required": ["file"]}},
+    }
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def _created(receipt: Receipt) -> Response:
+    response = reply(receipt)
+    response.status_code = 201
+    return response
+
+
+@router.post(
+    "/measurements",
+    summary="Store measurements",
+    status_code=201,
+    response_model=Receipt,
+    response_description="The measurements, and any alarm that they raised",
+    responses=documented(400, 409, 413),
+    openapi_extra=_either_body(),
+)
+@body_limit(usecase.MOST_FILE_BYTES)
+async def add_measurements(request: Request, service: TheService, caller: Caller) -> Response:
+    """As JSON, or as a CSV or xlsx file. What was sent before is stored once."""
+    for name in request.query_params:
+        raise InvalidInputError("give it in the body, and not in the query", name[:80])
+    if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        body = await request.body()
+
+        def add_document() -> Response:
+            specimens = validate(Specimens, parse_json(body))
+            return _created(usecase.add_measurements(service, specimens, caller.name))
+
+        return await run_in_threadpool(add_document)
+
+    async with request.form(max_files=1, max_fields=_MOST_FIELDS) as form:
+        if not isinstance(upload := form.get("file"), UploadFile):
+            raise InvalidInputError("send the measurements as a file in this field", "file")
+        options = validate(FileOptions, {k: v for k, v in form.items() if k != "file" and v})
+
+        def add_file() -> Response:
+            with spooled(upload.file) as path:
+                receipt = usecase.add_file(service, path, upload.filename, options, caller.name)
+            return _created(receipt)
+
+        return await run_in_threadpool(add_file)
+
+
+@router.get(
+    "/measurements", response_model=MeasurementPage, response_description="A page, newest first"
+)
+def list_measurements(search: Annotated[Search, Query()], service: TheService) -> Response:
+    """With `status=held`, those that wait for a review."""
+    return reply(usecase.list_measurements(service, search))
+
+
+@router.post(
+    "/measurements/reviews",
+    response_model=Receipt,
+    response_description="The measurements as they now stand",
+    responses=documented(400, 404, 409, 413),
+)
+def review_measurements(ruling: usecase.Ruling, service: TheService, caller: Caller) -> Response:
+    """Accept or reject measurements, on the record."""
+    return reply(usecase.review(service, ruling, caller.name))
+
+
+@router.get("/measurements/{id}", response_description="The measurement", responses=documented(404))
+def get_measurement(id: str, service: TheService) -> Measurement:
+    """With the interval that was given for it, its reviews, and any correction."""
+    return usecase.get_measurement(service, id)
+
+
+@router.post(
+    "/measurements/{id}/corrections",
+    status_code=201,
+    response_model=Receipt,
+    response_description="The measurement that supersedes it",
+    responses=documented(400, 404, 409, 413),
+)
+def correct_measurement(
+    id: str, amendment: usecase.Amendment, service: TheService, caller: Caller
+) -> Response:
+    """Give the right value. The old one is kept."""
+    return _created(usecase.correct(service, id, amendment, caller.name))

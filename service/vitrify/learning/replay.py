@@ -1,0 +1,64 @@
+"""What a challenger would change in the answers to recent requests."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from vitrify.engines.formulate import formulate
+from vitrify.errors import InvalidInputError
+from vitrify.formulation.request import OptimizeRequest
+from vitrify.formulation.site import Site
+from vitrify.spec import Spec
+
+_TIME_LIMIT_S = 30.0
+
+
+class ReplayedFeed(Spec):
+    """One request, solved again. A loading is null where there is no recipe."""
+
+    feed_id: str | None
+    """The feed's own id."""
+    champion: float | None
+    """The waste loading with the champion."""
+    challenger: float | None
+    """The waste loading with the challenger."""
+
+
+class Replay(Spec):
+    """The plant's latest requests or, with none, its reference feeds."""
+
+    mean_loading_change: float | None
+    """Challenger less champion, over the feeds that have a recipe with both."""
+    recipes_lost: int
+    """Feeds that would no longer have one."""
+    recipes_gained: int
+    """Feeds that would have one again."""
+    feeds: list[ReplayedFeed]
+    """Newest first."""
+
+
+def replay(today: Site, proposed: Site, requests: Sequence[OptimizeRequest]) -> Replay:
+    requests = requests or [OptimizeRequest(feed=feed) for feed in today.plant.reference_feeds]
+    feeds = [
+        ReplayedFeed(
+            feed_id=request.feed.id,
+            champion=_loading(today, request),
+            challenger=_loading(proposed, request),
+        )
+        for request in requests
+    ]
+    changes = [it.challenger - it.champion for it in feeds if it.champion and it.challenger]
+    return Replay(
+        mean_loading_change=fmean(changes) if changes else None,
+        recipes_lost=sum(bool(it.champion and not it.challenger) for it in feeds),
+        recipes_gained=sum(bool(it.challenger and not it.champion) for it in feeds),
+        feeds=feeds,
+    )
+
+
+def _loading(site: Site, request: OptimizeRequest) -> float | None:
+    options = request.model_copy(update={"engine": "sqp"})
+    try:
+        (outcome,) = formulate(site, [request.feed], options, _TIME_LIMIT_S)
+    except InvalidInputError:  # the plant has changed since it was asked
+        return None
+    return outcome.batch.waste_loading if outcome.batch else None
