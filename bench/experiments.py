@@ -2,7 +2,7 @@
 
 All glasses and measurements are simulated. Every arm starts from the same 100 glasses, retrains
 with `train` after each round, and is judged by the recipes for the same feeds. To fit five minutes,
-every arm is calibrated on 2 folds; `--folds 5` is the service's default.
+it runs the default method and the random baseline; `--methods` names others.
 """
 
 import argparse
@@ -84,11 +84,11 @@ def main():
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--round", type=int, default=25, help="melts between trainings")
     parser.add_argument("--most", type=int, default=MORE // 2, help="melts before giving up")
-    parser.add_argument("--folds", type=int, default=2)
+    parser.add_argument("--folds", type=int, default=TrainingSettings().folds)
     parser.add_argument("--methods", nargs="+", choices=get_args(MethodName))
     asked = parser.parse_args()
     seeds = range(asked.seed, asked.seed + (2 if asked.quick else asked.seeds))
-    methods = asked.methods or ([DEFAULT] if asked.quick else get_args(MethodName))
+    methods = asked.methods or ([DEFAULT] if asked.quick else [DEFAULT, "random"])
 
     start = [at_random(seed, START, asked.folds) for seed in seeds]
     goal = [at_random(seed, START + MORE, asked.folds) for seed in seeds]

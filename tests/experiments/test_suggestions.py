@@ -1,4 +1,4 @@
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations
 from typing import get_args
 
@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.optimize import nnls
 
 from models import simulation
-from models.rebuild import PLANT
+from models.rebuild import PLANT, train_models
 from tests import plants
 from vitrify.engines.sqp.engine import solve
 from vitrify.learning.experiments.candidates import chance_within_limits
@@ -18,10 +18,10 @@ from vitrify.learning.experiments.lagrangian import LagrangianMean
 from vitrify.learning.experiments.loading_gain import LoadingGain
 from vitrify.learning.experiments.region import LEAST_GAIN, Region
 from vitrify.learning.experiments.request import ExperimentRequest, MethodName
-from vitrify.learning.experiments.search import APART, pick_glasses
+from vitrify.learning.experiments.search import APART
 from vitrify.learning.experiments.suggestion import suggest
 from vitrify.learning.training import TrainingSettings, train
-from vitrify.surrogates.base import Sample, Surrogate
+from vitrify.surrogates.base import Sample
 from vitrify.surrogates.quadratic import Quadratic
 from vitrify.uncertainty.multipliers import NormalMultiplier
 from vitrify.uncertainty.predictor import Predictor
@@ -186,18 +186,11 @@ def test_entropy_seeks_the_boundary_of_a_pass_fail_test():
     assert all(len(suggested(site, method=method).glasses) == 4 for method in METHODS)
 
 
-def test_candidates_are_judged_by_predict_alone():
-    @dataclass(frozen=True)
-    class Steps(Surrogate):
-        inner: Surrogate
-
-        def predict(self, glasses):
-            return self.inner.predict(glasses.round(3))
-
-        expand = write = None
-
-    site = plants.site_with()
-    frontier = Frontier.of(site, [plants.AP107])
-    site.stack.surrogates = [Steps(surrogate) for surrogate in site.stack.surrogates]
-    for method in METHODS:
-        assert len(pick_glasses(frontier, method, 3, 0, lambda _: None)) == 3
+def test_trees_need_no_derivatives():
+    glasses, values = simulation.draw_training_data(0, 150)
+    settings = TrainingSettings(surrogate={"family": "gbt", "trees": 5}, folds=2)
+    site = plants.site_with(train_models(glasses, {"pct": values["pct"]}, settings))
+    found = suggested(site).glasses
+    assert not site.smooth
+    assert len(found) == 4
+    assert all(glass.waste_loading > glass.waste_loading_today for glass in found)

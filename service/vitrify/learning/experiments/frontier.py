@@ -7,7 +7,9 @@ import numpy as np
 
 from vitrify.arrays import Flags, Floats
 from vitrify.chemistry.feed import Feed
+from vitrify.engines.catalogue import choose_engine
 from vitrify.engines.formulate import formulate
+from vitrify.errors import VitrifyError
 from vitrify.formulation.limits import RANGE
 from vitrify.formulation.margins import Tangent, linear_margins
 from vitrify.formulation.problem import Demands, Problem, pose
@@ -45,12 +47,13 @@ class Frontier:
     @classmethod
     def of(cls, site: Site, feeds: list[Feed]) -> "Frontier":
         problem = pose(site, charge_of(site, feeds), Demands.of(site, Options()))
-        is_smooth = all(surrogate.smooth for surrogate in site.stack.surrogates)
-        options = Options(engine="sqp" if is_smooth else None)
+        options = Options.model_validate({"engine": choose_engine(site, Options(), for_batch=True)})
         outcomes = formulate(site, feeds, options, _TIME_LIMIT_S)
         x = problem.scattered_starts(1)[:, 0]
         loading = np.full(len(feeds), site.plant.min_waste_loading, float)
         for row, outcome in enumerate(outcomes):
+            if outcome.status == "failed":  # which is not to say that it has no recipe
+                raise VitrifyError(f"feeds.{row} could not be formulated: {outcome.message}")
             if batch := outcome.batch:
                 x[row] = problem.glass_per_kg[row] * batch.additions_kg / batch.glass_mass_kg
                 loading[row] = batch.waste_loading

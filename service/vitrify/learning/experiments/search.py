@@ -51,8 +51,10 @@ def pick_glasses(
     picks: list[Candidates] = []
 
     def differs(candidates: Candidates, others: list[Candidates]) -> Flags:
-        gaps = (np.abs(candidates.glass - other.glass) / span for other in others)
-        return np.all([np.ones(len(candidates)), *(gap.max(axis=1) >= APART for gap in gaps)], 0)
+        apart = np.ones(len(candidates), bool)
+        for other in others:
+            apart &= (np.abs(candidates.glass - other.glass) / span).max(axis=1) >= APART
+        return apart
 
     while len(picks) < count and len(pool):
         report(len(picks))
