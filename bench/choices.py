@@ -18,7 +18,7 @@ SUBSETS_AT_ONCE = 128
 
 
 def best_of_every_subset(site, feed, count, *, thorough):
-    """By the lock-step solver: from one known optimum a subset, or `thorough`ly from many starts."""
+    """By the lock-step solver: from one known optimum a subset or, if `thorough`, from six."""
     problem, size = posed(site, [feed])[0], len(site.plant.chemicals)
     allowed = np.eye(size)[list(combinations(range(size), count))].sum(axis=1)
     starts = atlas_of(site).starts(problem)[0]

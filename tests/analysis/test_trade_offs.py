@@ -45,7 +45,7 @@ def test_a_loading_out_of_reach_says_what_can_be_reached():
 def test_costs_need_prices():
     site = plants.site_with(chemical={"price_per_kg": None})
     assert solve(site, AP107).batch.cost is None
-    with pytest.raises(InvalidInputError, match="price_per_kg: .* kyanite, wollastonite"):
+    with pytest.raises(InvalidInputError, match=r"price_per_kg: .* kyanite, wollastonite"):
         solve(site, AP107, objective="cost", price_per_kg={"boric_acid": 1})
 
 

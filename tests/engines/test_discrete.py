@@ -145,12 +145,11 @@ def test_the_explanation_prices_a_hopper():
     assert explanation.sensitivities["K"] == pytest.approx(change, abs=3e-6)
 
 
-def test_fewer_hoppers_leave_less_room_for_drift():
-    question = FlexibilityRequest(deviations={"Na": 1, "SO4": 1}, waste_loading=0.26)
-    few, any_number = (
-        flexibility(
-            Case.of(starter(), OptimizeRequest(feed=AP107, max_chemicals=n)), None, question
-        )
-        for n in (5, None)
-    )
-    assert 0 < few.loading.index < any_number.loading.index
+def test_the_flexibility_of_the_loading_keeps_to_the_hoppers():
+    wanted = loading(solve(starter(), AP107, max_chemicals=5)) - 0.002
+    case = Case.of(starter(), OptimizeRequest(feed=AP107, max_chemicals=5))
+    question = FlexibilityRequest(deviations={"K": 1}, waste_loading=wanted)
+    drift = flexibility(case, None, question).loading.worst_direction["K"]
+    feed = plants.changed(AP107, composition=AP107.composition | {"K": (1 + drift) * 0.1015})
+    assert loading(solve(starter(), feed, max_chemicals=5)) == pytest.approx(wanted, abs=1e-4)
+    assert loading(solve(starter(), feed)) > wanted + 1e-3

@@ -95,7 +95,7 @@ def test_the_engine_is_chosen_to_fit(monkeypatch):
     assert choose_engine(starter(), Options(engine="Gekko-Full")) == "gekko-full"
     assert choose_engine(starter(), Options(space="full")) == "gekko-full"
     assert choose_engine(site_with_a_tree(), Options()) == "mip"
-    with pytest.raises(InvalidInputError, match="engine: .* pct"):
+    with pytest.raises(InvalidInputError, match=r"engine: .* pct"):
         choose_engine(site_with_a_tree(), Options(engine="sqp"))
 
     monkeypatch.setattr(extras, "find_spec", {"pymoo": "there"}.get)

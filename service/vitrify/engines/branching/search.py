@@ -85,8 +85,9 @@ def _solve(problem: Problem, wave: list[Branch]) -> Solution:
     """Each branch from its parent's recipe."""
     low_kg, high_kg, _, _, x, _, _ = map(np.array, zip(*wave, strict=True))
     starts = x[:, None]
-    # Losing a chemical may favour another family of glasses. Bags make too many branches for that.
-    if problem.discrete and not problem.discrete.bag_kg.any():
+    # Away from a plant's usual problem, losing a chemical may favour another family of glasses.
+    # Bags make too many branches to look for that.
+    if not problem.is_plain and problem.discrete and not problem.discrete.bag_kg.any():
         atlas = atlas_of(problem.site)
         others = atlas.starts(problem)[0] if atlas else problem.scattered_starts(OTHER_STARTS)
         starts = np.hstack([starts, others])
