@@ -56,7 +56,7 @@ def test_from_a_shift_to_a_promoted_challenger(service, quiet_client, send, spec
     assert 0.4 < np.log(high / low) / 2 < 0.8
     assert quiet_client.get(f"/v1/formulations/{before['id']}").json() == before
     replayed = quiet_client.post(f"/v1/formulations/{before['id']}/replay")
-    assert replayed.status_code == 200 and replayed.json()["identical"], replayed.text
+    assert replayed.status_code == 200 and replayed.json()["matches"], replayed.text
 
     assert send(*specimens(75, 0.3))["alarms"] == []
     assert drift()["in_alarm"] and drift()["coverage"] > 0.88

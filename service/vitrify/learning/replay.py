@@ -23,7 +23,7 @@ class ReplayedFeed(Spec):
     """The waste loading with the challenger."""
 
 
-class Replay(Spec):
+class FeedReplay(Spec):
     """The plant's latest requests or, with none, its reference feeds."""
 
     mean_loading_change: float | None
@@ -36,7 +36,7 @@ class Replay(Spec):
     """Newest first."""
 
 
-def replay(today: Site, proposed: Site, requests: Sequence[OptimizeRequest]) -> Replay:
+def replay(today: Site, proposed: Site, requests: Sequence[OptimizeRequest]) -> FeedReplay:
     requests = requests or [OptimizeRequest(feed=feed) for feed in today.plant.reference_feeds]
     feeds = [
         ReplayedFeed(
@@ -47,7 +47,7 @@ def replay(today: Site, proposed: Site, requests: Sequence[OptimizeRequest]) -> 
         for request in requests
     ]
     changes = [it.challenger - it.champion for it in feeds if it.champion and it.challenger]
-    return Replay(
+    return FeedReplay(
         mean_loading_change=fmean(changes) if changes else None,
         recipes_lost=sum(bool(it.champion and not it.challenger) for it in feeds),
         recipes_gained=sum(bool(it.challenger and not it.champion) for it in feeds),

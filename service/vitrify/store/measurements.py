@@ -172,7 +172,8 @@ def add(connection: Connection, new: Sequence[Measurement]) -> None:
 
 
 def find(connection: Connection, ids: Iterable[str]) -> dict[str, Measurement]:
-    found, wanted = {}, filter(_ID.fullmatch, ids)
+    found: dict[str, Measurement] = {}
+    wanted = filter(_ID.fullmatch, ids)
     while some := list(islice(wanted, _AT_ONCE)):
         query = select(measurements).where(measurements.c.id.in_(some))
         found |= {it.id: it for it in _with_reviews(connection, _read(connection, query))}
@@ -217,8 +218,12 @@ def count_accepted(connection: Connection, model: str, after_number: int) -> int
 def count_held(connection: Connection) -> dict[tuple[str, str], int]:
     """By plant and property."""
     names = measurements.c["plant", "property"]
-    query = select(*names, func.count()).where(measurements.c.status == "held").group_by(*names)
-    return {(plant, name): count for plant, name, count in connection.execute(query)}
+    query = (
+        select(*names, func.count().label("held"))
+        .where(measurements.c.status == "held")
+        .group_by(*names)
+    )
+    return {(row.plant, row.property): row.held for row in connection.execute(query)}
 
 
 def supersede(connection: Connection, old: Measurement, new: Measurement) -> None:

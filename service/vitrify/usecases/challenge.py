@@ -15,7 +15,7 @@ from vitrify.formulation.site import ServedModel
 from vitrify.learning.objection import Objection
 from vitrify.learning.promotion import objections_to, with_model
 from vitrify.learning.provenance import combined_origin
-from vitrify.learning.replay import Replay, replay
+from vitrify.learning.replay import FeedReplay, replay
 from vitrify.learning.retraining import Material, RetrainingNote, in_components, retrain
 from vitrify.learning.training import TrainingSettings
 from vitrify.store.datasets import Content, Dataset, NewDataset
@@ -57,7 +57,7 @@ class Challenger(NamedTuple):
     note: RetrainingNote
     base: list[Dataset]
     snapshots: list[Snapshot]
-    replay: Replay | None
+    replay: FeedReplay | None
     objections: list[Objection]
 
 

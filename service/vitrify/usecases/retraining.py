@@ -11,7 +11,7 @@ from vitrify.formulation.request import OptimizeRequest
 from vitrify.formulation.site import ServedModel
 from vitrify.learning.objection import Objection
 from vitrify.learning.record import record_of
-from vitrify.learning.replay import Replay
+from vitrify.learning.replay import FeedReplay
 from vitrify.learning.retraining import RetrainingNote
 from vitrify.learning.training import TrainingSettings
 from vitrify.spec import Name, Spec
@@ -51,7 +51,7 @@ class RetrainingResult(RetrainingNote):
     """What it was trained on, the snapshot of the measurements included."""
     left_out: dict[str, int]
     """How many measurements were not trained on, by the reason."""
-    replay: Replay | None
+    replay: FeedReplay | None
     """Null if the challenger does not fit the plant."""
     objections: list[Objection]
     """What the gate said."""
