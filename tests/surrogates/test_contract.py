@@ -87,7 +87,8 @@ def stored_kinds(base):
 
 
 def test_every_stored_surrogate_and_kernel_has_an_example():
-    assert stored_kinds(Surrogate) == {type(example) for example in examples().values()}
+    smooth = {cls for cls in stored_kinds(Surrogate) if cls.smooth}  # the rest: test_piecewise.py
+    assert smooth == {type(example) for example in examples().values()}
     leaves = {type(leaf) for kernel in KERNELS.values() for leaf in kernel.leaves()} | {Sigmoid}
     assert {cls for cls in stored_kinds(Kernel) if hasattr(cls, "curve")} == leaves
 

@@ -26,7 +26,10 @@ def error(fit):
 
 @pytest.mark.parametrize("family", REGRESSIONS)
 def test_defaults_find_the_truth_to_within_the_noise(family):
-    assert error(FAMILIES[family]().fit(simulated(150), 0)) < NOISE_SD
+    learner, enough = FAMILIES[family](), NOISE_SD
+    if not learner.smooth:  # steps follow a saddle badly, but must improve on a plane
+        enough = 0.8 * error(PartialQuadraticMixture(products=[]).fit(simulated(150), 0))
+    assert error(learner.fit(simulated(150), 0)) < enough
 
 
 @pytest.mark.parametrize(
@@ -115,11 +118,11 @@ def test_published_coefficients_are_used_as_they_are():
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"family": "forest"}, "does not match any"),
+        ({"family": "jungle"}, "does not match any"),
         ({"family": "gpr", "kernel": "rbf + (dot)"}, "not a kernel"),
         ({"family": "gpr", "kernel": "rbf +"}, "not a kernel"),
         ({"family": "gpr", "kernel": "+".join(["rbf"] * 9)}, "at most 8"),
-        ({"family": "mlp", "activation": "relu"}, "tanh"),
+        ({"family": "mlp", "activation": "swish"}, "tanh"),
         ({"family": "mlp", "layers": [10_000]}, "256"),
         ({"family": "svr", "nu": 0}, "greater than 0"),
     ],

@@ -193,11 +193,10 @@ def test_inputs_are_matched_by_name_and_unit():
 @pytest.mark.parametrize(
     ("estimator", "cause"),
     [
-        (RandomForestRegressor(3), "cannot be reproduced"),
+        (make_pipeline(PowerTransformer(), RandomForestRegressor(3)), "cannot be reproduced"),
         (make_pipeline(PolynomialFeatures(3), Ridge(1e-3)), "cannot be reproduced"),
         (make_pipeline(PowerTransformer(), SVR()), "cannot be reproduced"),
         (TransformedTargetRegressor(Ridge(), func=np.log, inverse_func=np.exp), "reproduced"),
-        (MLPRegressor(max_iter=2), "relu"),
         (GaussianProcessRegressor(sk.Matern(nu=0.5), optimizer=None), "smoothness"),
     ],
 )

@@ -9,6 +9,7 @@ from vitrify.surrogates.base import Learner
 from vitrify.surrogates.families import FAMILIES
 from vitrify.surrogates.gaussian_classifier import GaussianClassifier
 from vitrify.surrogates.gaussian_process import GaussianProcess
+from vitrify.surrogates.network import NeuralNetwork
 from vitrify.surrogates.support_vectors import SupportVectors
 from vitrify.uncertainty.method import IntervalMethod
 from vitrify.uncertainty.methods import METHODS
@@ -25,6 +26,8 @@ class Contender(NamedTuple):
 def contenders(settings: ComparisonSettings, pass_fail: bool) -> list[Contender]:
     """Refuses a model or a method that was asked for and goes with nothing."""
     usual = [family() for family in FAMILIES.values() if family.classifies == pass_fail]
+    if not pass_fail:
+        usual.append(NeuralNetwork(activation="relu"))
     others = _every_kernel(pass_fail) if settings.all_kernels else []
     learners = _distinct([*(settings.models or usual), *others])
     methods: list[IntervalMethod] = _distinct(settings.intervals or [m() for m in METHODS.values()])

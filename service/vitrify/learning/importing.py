@@ -1,7 +1,8 @@
-"""Models that were made elsewhere: a scikit-learn estimator, or published coefficients."""
+"""Models made elsewhere: a scikit-learn estimator, a network, or published coefficients."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
@@ -11,9 +12,11 @@ from vitrify.errors import InvalidInputError
 from vitrify.learning.record import ModelRecord, library_versions
 from vitrify.learning.training import TrainingSettings, fits_for, recorded_model
 from vitrify.surrogates.base import Fit, Learner, Sample, Surrogate
-from vitrify.surrogates.combinations import Blend, Projected
+from vitrify.surrogates.combinations import Blend, Projected, project
 from vitrify.surrogates.kernel_sum import KernelSum
 from vitrify.surrogates.mixture import PartialQuadraticMixture, Published
+from vitrify.surrogates.onnx_networks import read_network
+from vitrify.surrogates.piecewise import Piecewise
 from vitrify.surrogates.pipelines import InputUnit, from_estimator, input_matrix
 from vitrify.uncertainty.checking import check
 from vitrify.uncertainty.fits import DEFAULT_FOLDS
@@ -96,6 +99,45 @@ def import_estimator(
         "estimator": " ".join(repr(estimator).split()),
         "input_unit": input_unit,
         "fitted_to_sample": fitted_to_sample,
+        "interval": method.model_dump(mode="json"),
+    }
+    return recorded_model(fits, method, settings, unit=unit, scale=scale, origin=origin, data=data)
+
+
+def import_network(
+    content: bytes,
+    sample: Sample,
+    inputs: Sequence[str],
+    *,
+    unit: str,
+    scale: Scale,
+    origin: Origin,
+    data: Mapping[str, JsonValue],
+    interval: IntervalMethod | None = None,
+    input_unit: InputUnit = "mass_fraction",
+) -> PropertyModel:
+    """The dense network of an ONNX file, which takes the components `inputs` in that order.
+
+    It cannot be fitted again, so its interval and record need a `sample` that it has not seen.
+    """
+    network, size = read_network(content)
+    if size != len(inputs):
+        raise InvalidInputError(
+            f"it takes {size} inputs, but the table has {len(inputs)} components", "file"
+        )
+    matrix = input_matrix(SimpleNamespace(feature_names_in_=inputs), sample.components, input_unit)
+    learner = _Imported(given=lambda _: Fit(mean))
+    method = interval or default_method(learner)
+    method.check_pairing(learner)
+    fits = fits_for(learner, sample, scale, 0, DEFAULT_FOLDS)
+    mean: Surrogate = (
+        network.behind(matrix, np.zeros(size)).with_trend(sample.glasses)
+        if isinstance(network, Piecewise)
+        else project(network, matrix, np.zeros(size))
+    )
+    settings: dict[str, JsonValue] = {
+        "inputs": list(inputs),
+        "input_unit": input_unit,
         "interval": method.model_dump(mode="json"),
     }
     return recorded_model(fits, method, settings, unit=unit, scale=scale, origin=origin, data=data)

@@ -6,6 +6,7 @@ from vitrify.surrogates.logistic import Logistic
 from vitrify.surrogates.mixture import PartialQuadraticMixture
 from vitrify.surrogates.network import NeuralNetwork
 from vitrify.surrogates.support_vectors import SupportVectors
+from vitrify.surrogates.tree_learners import BoostedTrees, LinearTree, RandomForest
 
 Setting = str | bool | int | float
 
@@ -31,6 +32,12 @@ def search_space(learner: Learner) -> dict[str, tuple[Setting, ...]]:
             space = {"layers": (4, 16, 64), "weight_decay": (0.03, 0.3, 3.0, 30.0)}
         case PartialQuadraticMixture(products=None, published=None):
             space["most_products"] = (0, 2, 5, 10, 20, 40)
+        case BoostedTrees():
+            space = {"depth": (1, 2, 3), "learning_rate": (0.02, 0.06, 0.2), "bins": (8, 16, 32)}
+        case RandomForest():
+            space = {"depth": (2, 3, 5), "least_leaf_rows": (3, 10, 30)}
+        case LinearTree():
+            space = {"depth": (1, 2, 3), "least_leaf_rows": (20, 50, 150)}
         case Logistic():
             space["prior_sd"] = (0.1, 0.3, 1.0, 3.0, 10.0, 30.0)
     return space

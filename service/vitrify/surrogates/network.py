@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from vitrify.arrays import Floats
 from vitrify.spec import NonNegative
@@ -107,13 +107,22 @@ class NeuralNetwork(Learner):
     layers: list[Annotated[int, Field(ge=1, le=256, strict=True)]] = Field(
         [24], min_length=1, max_length=4
     )
-    """The number of units in each hidden layer."""
+    """The number of units in each hidden layer. For `relu` the default is [12]."""
     activation: AnyActivation = "tanh"
     """`relu` is not smooth, and so needs engine `mip` or `evolutionary`."""
     weight_decay: Annotated[NonNegative, Field(le=1e3)] = 1.0
-    """The weight of the squared coefficients, against the sum of squared errors."""
+    """The weight of the squared coefficients, against the sum of squared errors. For `relu`
+    the default is 10."""
     iterations: int = Field(300, ge=10, le=10_000, strict=True)
     """The most steps of the optimiser."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_for_relu(cls, given: object) -> object:
+        """Every unit is a binary variable to engine `mip`, and every needless bend a branch."""
+        if isinstance(given, dict) and given.get("activation") == "relu":
+            return {"layers": [12], "weight_decay": 10.0} | given
+        return given
 
     @property
     def smooth(self) -> bool:

@@ -5,20 +5,18 @@ default the trees are fitted to what a linear fit leaves over.
 """
 
 from abc import abstractmethod
-from dataclasses import replace
 from typing import Annotated, Literal
 
-import numpy as np
 from pydantic import Field
 
 from vitrify.arrays import Floats
 from vitrify.spec import Positive
 from vitrify.surrogates.base import Fit, Learner, Sample
+from vitrify.surrogates.linear_tree import grow_linear_tree
 from vitrify.surrogates.piecewise import Piecewise, linear_fit, on_plane
 from vitrify.surrogates.quadratic import Quadratic
-from vitrify.surrogates.scaling import input_scaling, value_scaling
+from vitrify.surrogates.scaling import input_scaling, value_scaling, varying_count
 from vitrify.surrogates.tree_estimators import tree_model
-from vitrify.surrogates.trees import Trees
 
 Count = Annotated[int, Field(ge=1, le=1000, strict=True)]
 Depth = Annotated[int, Field(ge=1, le=10, strict=True)]
@@ -112,35 +110,16 @@ class RandomForest(TreeLearner):
 
 
 class LinearTree(TreeLearner):
-    """One tree with a ridge regression in each leaf.
-
-    It splits where the gradient of the squared error by the linear coefficients differs most
-    between the two sides (Broelemann and Kasneci, 2019).
-    """
+    """One tree with a ridge regression in each leaf."""
 
     family: Literal["linear_tree"] = "linear_tree"
     """The family of surrogates."""
     depth: Depth = 2
     """The most splits from the root to a leaf."""
     least_leaf_rows: LeafRows | None = None
-    """The fewest rows in a leaf. Left out, five for each component."""
+    """The fewest rows in a leaf. Left out, four for each component that varies."""
 
     def grow(self, glasses: Floats, values: Floats, seed: int) -> Piecewise | None:
-        from sklearn.tree import DecisionTreeRegressor
-
-        centre, factor = input_scaling(glasses)
-        terms = np.column_stack([np.ones(len(values)), (glasses - centre) * factor])
-        splits = DecisionTreeRegressor(
-            max_depth=self.depth,
-            min_samples_leaf=self.least_leaf_rows or 5 * len(centre),
-            random_state=seed,
-        )
-        model = tree_model(splits.fit(glasses, terms * values[:, None]))
-        assert model is not None and isinstance(model.pieces, Trees)
-        tree = model.pieces
-        leaves = tree.leaves(glasses)[:, 0]
-        constants, slopes = np.zeros(len(tree.values)), np.zeros((len(tree.values), len(centre)))
-        for leaf in np.unique(leaves):
-            plane = linear_fit(glasses[leaves == leaf], values[leaves == leaf])
-            constants[leaf], slopes[leaf] = plane.constant, plane.linear
-        return replace(model, pieces=replace(tree, values=constants, slopes=slopes))
+        size = glasses.shape[1]
+        least_rows = self.least_leaf_rows or 4 * varying_count(input_scaling(glasses)[1])
+        return Piecewise.of(grow_linear_tree(glasses, values, self.depth, least_rows), size)

@@ -1,4 +1,4 @@
-"""A user's own scikit-learn estimator. Opening one runs its code, so no route may call this."""
+"""A user's own estimator or network. Opening an estimator runs its code, so no route may do it."""
 
 import hashlib
 from pathlib import Path
@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from vitrify.errors import InvalidInputError
-from vitrify.learning.importing import import_estimator
+from vitrify.learning.importing import import_estimator, import_network
 from vitrify.learning.provenance import combined_origin
+from vitrify.surrogates.onnx_networks import MOST_BYTES
 from vitrify.surrogates.pipelines import InputUnit
 from vitrify.uncertainty.methods import AnyMethod
 from vitrify.uncertainty.property_model import Origin
@@ -46,6 +47,27 @@ def add_estimator(service: Service, path: Path, request: EstimatorImport, by: st
         scale=rows.scale,
         origin=combined_origin([request.origin, rows.origin]),
         data={**rows.data, "estimator_sha256": hashlib.sha256(path.read_bytes()).hexdigest()},
+        interval=request.interval,
+        input_unit=request.input_unit,
+    )
+    return add_model(service, request.model, model.to_bytes(), by, rows.datasets)
+
+
+def add_network(service: Service, path: Path, request: EstimatorImport, by: str) -> ModelVersion:
+    if request.fitted_to_datasets:
+        cause = "a network cannot be fitted again, so only rows that it has not seen can judge it"
+        raise InvalidInputError(f"{cause}: give such a dataset, and --unseen", "dataset")
+    rows = open_rows(request, load_rows(service, request))
+    with path.open("rb") as file:
+        content = file.read(MOST_BYTES + 1)
+    model = import_network(
+        content,
+        rows.sample,
+        rows.table_components,
+        unit=rows.unit,
+        scale=rows.scale,
+        origin=combined_origin([request.origin, rows.origin]),
+        data={**rows.data, "onnx_sha256": hashlib.sha256(content).hexdigest()},
         interval=request.interval,
         input_unit=request.input_unit,
     )

@@ -110,19 +110,21 @@ def import_estimator(
     unseen: bool,
     **rest: object,
 ) -> None:
-    """Add the fitted scikit-learn estimator or pipeline in the joblib FILE.
+    """Add the fitted scikit-learn estimator or pipeline in the joblib FILE, or a .onnx network.
 
-    Opening such a file runs code from it: give only one that you trust. The datasets size and
-    judge its interval. With --log it must predict the natural log.
+    Opening a joblib file runs code from it: give only one that you trust. An ONNX file is only
+    read, and needs --unseen. The datasets size and judge the interval. With --log the model must
+    predict the natural log.
     """
     service = registry.service()
 
     from vitrify.usecases.documents import validate
-    from vitrify.usecases.estimators import EstimatorImport, add_estimator
+    from vitrify.usecases.estimators import EstimatorImport, add_estimator, add_network
 
     method = {"method": interval} if interval else None
     fields = _data(name, dataset, log, interval=method, fitted_to_datasets=not unseen, **rest)
-    _announce(add_estimator(service, file, validate(EstimatorImport, fields), registry.author()))
+    add = add_network if file.suffix.lower() == ".onnx" else add_estimator
+    _announce(add(service, file, validate(EstimatorImport, fields), registry.author()))
 
 
 @command.command("list")

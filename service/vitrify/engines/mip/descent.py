@@ -32,9 +32,9 @@ class Descent:
                 x = step[0].x
                 yield step[0]
 
-    def settle(self, x: Floats) -> Iterator[Candidate]:
+    def settle(self, x: Floats, radius: float = FIRST_RADIUS) -> Iterator[Candidate]:
         """With the models themselves. Each round aims inside a limit by the last one's miss."""
-        site, radius = self.problem.site, FIRST_RADIUS
+        site = self.problem.site
         missed, last = np.zeros_like(site.cushions), -np.inf
         for _ in range(MOST_ROUNDS):
             if not (step := self._step(x, radius, "recipe", missed)):
@@ -47,7 +47,7 @@ class Descent:
             surprise = np.minimum(np.nan_to_num(found.margins - expected, posinf=0), 0)
             missed = np.where(found.margins < 0, np.minimum(1.2 * surprise, missed), surprise)
             if (expected >= 0).all():  # otherwise the radius is what holds it back
-                radius = max(radius / 2, LAST_RADIUS)
+                radius = max(min(radius / 2, FIRST_RADIUS), LAST_RADIUS)
             x = found.x
 
     def _step(

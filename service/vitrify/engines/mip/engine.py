@@ -18,6 +18,7 @@ from vitrify.formulation.problem import Problem
 
 GAP = 5e-4  # of loading: the search ends once no recipe can be better by more
 CLOSE = 0.005  # a relative gap that is not worth another pass
+STRIDE, MOST_STRIDES = 0.01, 8  # wider local searches, for as long as they gain
 FAR_SD = 3
 MOST_PASSES = 3
 BOUNDING_SHARE = 0.85  # of the time left; the rest is for the recipe that the bound points to
@@ -54,6 +55,11 @@ class _Search:
 
     def run(self) -> None:
         self._follow(self.descent.settle(self._follow(self.descent.sketch(self.best.x))))
+        for _ in range(MOST_STRIDES):
+            before = self.best.score
+            self._follow(self.descent.settle(self.best.x, STRIDE))
+            if not self.best.score > before + 2 * GAP:
+                break
         # A limit that is far away is left out of the bound, until the best point breaks it.
         typical_sd = self.problem.site.typical_sd
         written = self.best.margins[: len(typical_sd)] < FAR_SD * typical_sd

@@ -23,15 +23,33 @@ def write_network(
     programme: Programme, extent: Extent, network: Rectifiers, inputs: Floats, relu: ReluFormulation
 ) -> Terms:
     """The output, at the forms `inputs`. The last is positive, and multiplies every bias."""
+    # In each hidden layer, one more unit hands the last input on.
+    matrices = [np.vstack(layer) for layer in zip(network.weights, network.biases, strict=True)]
+    matrices[:-1] = [np.column_stack([m, np.eye(len(m))[-1]]) for m in matrices[:-1]]
+    # Units that are always off are left out, and so are those whose output is simply linear.
+    sums = matrices[0].T @ inputs
+    low, high = np.array([extent(form) for form in sums]).T
+    linear = (low >= 0) & (len(matrices) == 2)
+    output = terms(matrices[1][linear, 0] @ sums[linear])
+    if not (kept := (high > 0) & ~linear).any():
+        return output
+    matrices[:2] = matrices[0][:, kept], matrices[1][kept]
+    return [*output, (_write_layers(programme, extent, matrices, inputs, relu), 1)]
+
+
+def _write_layers(
+    programme: Programme,
+    extent: Extent,
+    matrices: list[Floats],
+    inputs: Floats,
+    relu: ReluFormulation,
+) -> int:
     import pyomo.environ as pyomo
     from omlt import OmltBlock
     from omlt.neuralnet import NetworkDefinition, ReluBigMFormulation, ReluPartitionFormulation
     from omlt.neuralnet.layer import DenseLayer, InputLayer
     from pyomo.repn import generate_standard_repn
 
-    # In each hidden layer, one more unit hands the last input on.
-    matrices = [np.vstack(layer) for layer in zip(network.weights, network.biases, strict=True)]
-    matrices[:-1] = [np.column_stack([m, np.eye(len(m))[-1]]) for m in matrices[:-1]]
     count = PARTITIONS if relu == "partition" else 1
     parts = [
         (unit, weights[rows] @ inputs[rows])
@@ -40,13 +58,18 @@ def write_network(
     ]
     matrices[0] = np.eye(matrices[0].shape[1])[[unit for unit, _ in parts]]
 
-    bounds = {index: extent(form) for index, (_, form) in enumerate(parts)}
+    # OMLT starts each input at 0, and Pyomo warns if that is out of bounds. So they are centred.
+    extents = np.array([extent(form) for _, form in parts])
+    middles = extents.mean(axis=1)
+    halves = np.abs(extents[:, 1] - middles).tolist()
+    bounds = {index: (-half, half) for index, half in enumerate(halves)}
     definition = NetworkDefinition(scaled_input_bounds=bounds)
     definition.add_layer(previous := InputLayer([len(parts)]))
     for depth, matrix in enumerate(matrices, 1):
         size, units = matrix.shape
         activation = "relu" if depth < len(matrices) else "linear"
-        layer = DenseLayer([size], [units], matrix, np.zeros(units), activation=activation)
+        biases = middles @ matrix if depth == 1 else np.zeros(units)
+        layer = DenseLayer([size], [units], matrix, biases, activation=activation)
         definition.add_layer(layer)
         definition.add_edge(previous, layer)
         previous = layer
@@ -72,8 +95,9 @@ def write_network(
         weighted = zip(map(column, body.linear_vars), body.linear_coefs, strict=True)
         programme.require([*weighted, (programme.one, body.constant)], *_sides(row.lb, row.ub))
     for index, (_, form) in enumerate(parts):
-        programme.require([*terms(form), (column(model.network.inputs[index]), -1)], 0, 0)
-    return [(column(model.network.outputs[0]), 1)]
+        offset = [*terms(form), (column(model.network.inputs[index]), -1)]
+        programme.require(offset, middles[index], middles[index])
+    return column(model.network.outputs[0])
 
 
 def _partitions(weights: Floats, count: int) -> list[Integers]:

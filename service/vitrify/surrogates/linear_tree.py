@@ -1,0 +1,69 @@
+"""Growing a tree with a linear model in each leaf.
+
+scikit-learn's trees split where the mean changes, and so miss a change of slope. This one splits
+where a linear fit on each side lowers the squared error most.
+"""
+
+import numpy as np
+
+from vitrify.arrays import Floats
+from vitrify.surrogates.piecewise import linear_fit
+from vitrify.surrogates.scaling import input_scaling
+from vitrify.surrogates.trees import Trees
+
+_BINS = 16
+_MOST_ROWS = 2000  # to choose a split by; the leaves are fitted to every row
+_RIDGE = 1e-3
+
+
+def grow_linear_tree(glasses: Floats, values: Floats, depth: int, least_rows: int) -> Trees:
+    nodes = [(np.arange(len(values)), 0)]
+    children, splits, planes = [], [], []
+    for own, (rows, level) in enumerate(nodes):
+        split = _best_split(glasses[rows], values[rows], least_rows) if level < depth else None
+        splits.append(split or (0, 0.0))
+        if split:
+            below = glasses[rows, split[0]] <= split[1]
+            children.append([len(nodes), len(nodes) + 1])
+            planes.append(np.zeros(glasses.shape[1] + 1))
+            nodes += [(rows[below], level + 1), (rows[~below], level + 1)]
+        else:
+            plane = linear_fit(glasses[rows], values[rows])
+            children.append([own, own])
+            planes.append(np.append(plane.linear, plane.constant))
+    features, thresholds = map(np.array, zip(*splits, strict=True))
+    whole = np.array(planes)
+    return Trees(
+        np.zeros(1, np.intp), np.array(children), features, thresholds, whole[:, -1], whole[:, :-1]
+    )
+
+
+def _best_split(glasses: Floats, values: Floats, least_rows: int) -> tuple[int, float] | None:
+    """A component and a threshold, if any split gains more than its coefficients cost (AIC)."""
+    step = len(values) // _MOST_ROWS + 1
+    glasses, values, least_rows = glasses[::step], values[::step], max(least_rows // step, 2)
+    centre, factor = input_scaling(glasses)
+    varying = np.flatnonzero(factor)
+    table = np.column_stack(
+        [np.ones(len(values)), ((glasses - centre) * factor)[:, varying], values]
+    )
+    whole = table.T @ table
+    best, least = None, _squared_error(whole) * np.exp(-2 * (len(varying) + 2) / len(values))
+    for component in varying.tolist():
+        order = np.argsort(glasses[:, component], kind="stable")
+        fractions = glasses[order, component]
+        ends = np.unique(np.searchsorted(fractions, fractions[:: -(-len(order) // _BINS)], "right"))
+        below, start = np.zeros_like(whole), 0
+        for end in ends[(least_rows <= ends) & (ends <= len(order) - least_rows)]:
+            block, start = table[order[start:end]], end
+            below += block.T @ block
+            if (error := _squared_error(below) + _squared_error(whole - below)) < least:
+                best, least = (component, float(fractions[end - 1 : end + 1].mean())), error
+    return best
+
+
+def _squared_error(products: Floats) -> float:
+    """Of a linear fit, from the sums of products of its terms and, last, its values."""
+    terms, mixed = products[:-1, :-1], products[:-1, -1]
+    fitted = mixed @ np.linalg.solve(terms + _RIDGE * np.eye(len(terms)), mixed)
+    return float(products[-1, -1] - fitted)
