@@ -1,3 +1,5 @@
+import csv
+
 import pytest
 
 from vitrify.errors import UnavailableError
@@ -38,3 +40,15 @@ def test_a_search_goes_on_from_its_last_epoch(service, feed, until, monkeypatch)
         result = until(lambda: get_job(service, job_id).result)
     assert begun_at == [0, 50, 100, 100, 120]
     assert replay_formulation(service, result["formulation_id"]).matches
+
+
+def test_a_batch_takes_choices_and_search_settings_beside_its_file(client, table, until):
+    options = {"unit": "mol/L", "max_chemicals": 7, "bag_kg": '{"silica": 25}', "generations": 30}
+    started = client.post("/v1/batches", params=options, files={"file": ("f.csv", table(2))})
+    place = started.headers["Location"]
+    until(lambda: client.get(place).json()["state"] == "succeeded")
+    rows = list(csv.DictReader(client.get(f"{place}/results.csv").text.splitlines()))
+    assert [(row["status"], row["engine"]) for row in rows] == [("optimal", "evolutionary")] * 2
+    recipe = client.get(f"/v1/formulations/{rows[0]['formulation_id']}").json()
+    doses = {own["chemical"]: own["mass_kg"] for own in recipe["additions"]}
+    assert (len(doses) <= 7, doses["silica"] % 25) == (True, 0)

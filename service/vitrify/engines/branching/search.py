@@ -51,7 +51,9 @@ def choose(
         for row in np.argsort(scores)[::-1].tolist():
             feed = feeds[row]
             if wanted[row]:
-                branch = Branch(*wave[row][:4], solved.x[row], solved.prices[row], scores[row])
+                branch = wave[row]._replace(
+                    x=solved.x[row], prices=solved.prices[row], ceiling=scores[row]
+                )
                 trees[feed].report(branch, doses_kg[row])
             elif not solved.is_feasible[row] and solved.shortfall[row] < found.shortfall[feed]:
                 found.shortfall[feed], found.prices[feed] = (

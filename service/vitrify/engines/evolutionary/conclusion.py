@@ -48,4 +48,4 @@ def _polish(problem: Problem, starts: Floats) -> Solution:
     """The best end of a local search from each start, which keeps its discrete choices."""
     each = problem.take(np.zeros(len(starts), np.intp))
     found = descend(as_chosen(each, each.doses_kg(starts)), starts[:, None])
-    return in_terms_of(problem, found.take(found.score(each).argmax(keepdims=True)))
+    return in_terms_of(problem, found.take(found.score(each).argmax(axis=0, keepdims=True)))

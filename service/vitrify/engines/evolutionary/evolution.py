@@ -68,12 +68,13 @@ def _epoch(plan: Plan, fitness: Fitness, state: State, length: int, deadline: fl
     seed = int(np.random.SeedSequence([plan.seed, state.generation]).generate_state(1)[0])
     space = Problem(n_var=champion.shape[1], xl=LOWEST_GENE, xu=1.0)
     algorithm.setup(space, seed=seed, termination=NoTermination())
+    penalty = fitness.judge(np.vstack([champion, state.genes])).least_penalty()
     for done in range(length + 1):  # the first round only judges the population handed in
         offspring = algorithm.ask()
         genes = np.vstack([champion, offspring.get("X")])
         judged = fitness.judge(genes)
         champion = genes[judged.ranking()[:1]]
-        offspring.set("F", judged.loss[1:, None])
+        offspring.set("F", judged.loss(penalty)[1:, None])
         algorithm.tell(infills=offspring)
         if not done and state.step_sizes.size:
             offspring.set("sigma", state.step_sizes)
@@ -90,7 +91,7 @@ def _algorithm(plan: Plan, state: State) -> Any:
     match plan.algorithm:
         case "de":
             # Limits tie the doses together, so that most of them must move at once.
-            return de.DE(size, sampling=genes, variant="DE/target-to-best/1/bin", F=0.7, CR=0.9)
+            return de.DE(size, sampling=genes, variant="DE/best/1/bin", F=0.65, CR=0.95)
         case "ga":
             return ga.GA(size, sampling=genes, eliminate_duplicates=False)
         case "es":

@@ -13,7 +13,8 @@ from vitrify.formulation.problem import LINEAR_GIVE
 
 LOWEST_GENE = -0.2  # a gene under 0 is no dose, so that a search can land on exactly none
 LEAST_WASTE = 0.01
-PENALTY = 0.05  # above what a unit of shortfall buys, yet low enough to let a search skirt a limit
+PENALTIES = 0.005 * 2.0 ** np.arange(8)  # for a unit of shortfall
+USUAL_PENALTY = 0.02
 CLEARANCE = 1e-9  # the final check repeats these sums in another order
 
 
@@ -23,11 +24,16 @@ class Judged(NamedTuple):
     shortfalls: Floats
     """(recipes, limits of the problem): how far each is missed, in units of its give."""
 
-    @property
-    def loss(self) -> Floats:
+    def loss(self, penalty: float) -> Floats:
         """What the algorithms minimise."""
-        loss: Floats = PENALTY * self.shortfalls.sum(axis=1) - self.merit
+        loss: Floats = penalty * self.shortfalls.sum(axis=1) - self.merit
         return loss
+
+    def least_penalty(self) -> float:
+        """Just enough that a recipe inside every limit leads. More would stall a search at them."""
+        passes = self.shortfalls.sum(axis=1) == 0
+        enough = (own for own in PENALTIES.tolist() if passes[self.loss(own).argmin()])
+        return float(next(enough, PENALTIES[-1] if passes.any() else USUAL_PENALTY))
 
     def ranking(self) -> list[int]:
         """Best first: recipes that meet every limit, then the others by how near they come."""
