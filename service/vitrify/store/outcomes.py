@@ -8,28 +8,54 @@ import re
 import secrets
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import orjson
 from pydantic import AwareDatetime, Field
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, bindparam, insert, select
 
 from vitrify.errors import ConflictError, InvalidInputError, NotFoundError
 from vitrify.formulation.outcome import Outcome, Status
 from vitrify.formulation.request import EngineName, OptimizeRequest, Options
 from vitrify.spec import Name, Spec
+from vitrify.store import outcome_search
 from vitrify.store.outcome_rows import public_id
-from vitrify.store.schema import model_sets, now, outcomes, plant_versions
+from vitrify.store.schema import (
+    model_set_members,
+    model_sets,
+    model_versions,
+    now,
+    outcomes,
+    plant_versions,
+)
 
 Purpose = Literal["live", "planning"]
 
 _PUBLIC_ID = re.compile(r"f_([0-7][0-9a-f]{15})([1-9a-f][0-9a-f]{0,14})")
 _INSERT = insert(outcomes).returning(outcomes.c.id)
-_SUMMARIES = select(
-    *outcomes.c["id", "token", "created_at", "live"],
-    *outcomes.c["feed_id", "status", "engine", "waste_loading"],
-    *plant_versions.c["name", "version"],
-).select_from(outcomes.join(model_sets).join(plant_versions))
+_IS_CHOSEN = outcomes.c.id.in_(bindparam("numbers", expanding=True))
+_IS_SIMULATED = outcomes.c.model_set_id.in_(
+    select(model_set_members.c.model_set_id)
+    .select_from(model_set_members.join(model_versions))
+    .where(model_versions.c.origin == "simulated")
+).label("simulated")
+_SUMMARIES = (
+    select(
+        *outcomes.c["id", "token", "created_at", "live"],
+        *outcomes.c["feed_id", "status", "engine", "waste_loading"],
+        *plant_versions.c["name", "version"],
+        _IS_SIMULATED,
+    )
+    .select_from(outcomes.join(model_sets).join(plant_versions))
+    .where(_IS_CHOSEN)
+    .order_by(outcomes.c.id.desc())
+)
+_RESULTS = (
+    select(*outcomes.c["token", "id", "created_at", "feed_id", "outcome"], _IS_SIMULATED)
+    .where(_IS_CHOSEN)
+    .order_by(outcomes.c.id)
+)
+_FeedText = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]
 
 
 @dataclass(frozen=True)
@@ -56,13 +82,23 @@ class UnreadRow:
     row: object
 
 
+class Result(NamedTuple):
+    id: str
+    created_at: datetime
+    feed_id: str | None
+    outcome: Outcome
+    simulated: bool
+
+
 class Search(Spec):
     """Which formulations to list. All the filters given must hold."""
 
     plant: Name | None = None
     """Only this plant's, of any version."""
-    feed_id: Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")] | None = None
+    feed_id: _FeedText | None = None
     """Only those of the feed with exactly this id."""
+    feed_id_contains: _FeedText | None = None
+    """Only those whose feed's id holds this text. The case of A to Z does not matter."""
     status: Status | None = None
     """Only those that ended so."""
     engine: EngineName | None = None
@@ -105,6 +141,8 @@ class Summary(Heading):
     """The engine that answered."""
     waste_loading: float | None
     """The feed's share of the glass, if there is a recipe."""
+    simulated: bool
+    """True if one of its models was trained on simulated data."""
 
 
 class Page(Spec):
@@ -168,25 +206,7 @@ def get_any(connection: Connection, outcome_id: str) -> StoredOutcome | UnreadRo
 
 
 def page(connection: Connection, search: Search) -> Page:
-    column, query = outcomes.c, _SUMMARIES
-    for name in ("feed_id", "status", "engine"):
-        if (wanted := getattr(search, name)) is not None:
-            query = query.where(column[name] == wanted)
-    if search.plant:
-        sets = select(model_sets.c.id).select_from(model_sets.join(plant_versions))
-        sets = sets.where(plant_versions.c.name == search.plant)
-        query = query.where(column.model_set_id.in_(connection.scalars(sets).all()))
-    if search.purpose:
-        query = query.where(column.live == (search.purpose == "live"))
-    if search.since:
-        query = query.where(column.created_at >= search.since)
-    if search.until:
-        query = query.where(column.created_at < search.until)
-    if search.cursor is not None:
-        if not (parts := _PUBLIC_ID.fullmatch(search.cursor)):
-            raise InvalidInputError("not the `next_cursor` of a page", "cursor")
-        query = query.where(column.id < int(parts[2], 16))
-    rows = connection.execute(query.order_by(column.id.desc()).limit(search.limit + 1)).all()
+    rows = connection.execute(_SUMMARIES, {"numbers": _newest(connection, search)}).all()
     lines = [
         Summary(
             id=public_id(row.token, row.id),
@@ -198,10 +218,49 @@ def page(connection: Connection, search: Search) -> Page:
             status=row.status,
             engine=row.engine,
             waste_loading=row.waste_loading,
+            simulated=row.simulated,
         )
         for row in rows[: search.limit]
     ]
     return Page(formulations=lines, next_cursor=lines[-1].id if len(rows) > len(lines) else None)
+
+
+def latest(connection: Connection, search: Search) -> list[Result]:
+    """The outcomes of a page, oldest first."""
+    numbers = _newest(connection, search)[: search.limit]
+    rows = connection.execute(_RESULTS, {"numbers": numbers})
+    return [
+        Result(public_id(token, number), made, feed_id, Outcome.from_bytes(outcome), simulated)
+        for token, number, made, feed_id, outcome, simulated in rows
+    ]
+
+
+def _newest(connection: Connection, search: Search) -> list[int]:
+    """The row numbers of a page and, if there is more, one beyond it."""
+    column, conditions = outcomes.c, []
+    if search.plant:
+        sets = select(model_sets.c.id).select_from(model_sets.join(plant_versions))
+        sets = sets.where(plant_versions.c.name == search.plant)
+        conditions.append(column.model_set_id.in_(connection.scalars(sets).all()))
+    if search.feed_id_contains:
+        conditions.append(outcome_search.feed_id_contains(connection, search.feed_id_contains))
+    if search.since:
+        conditions.append(column.created_at >= search.since)
+    if search.until:
+        conditions.append(column.created_at < search.until)
+    if search.cursor is not None:
+        if not (parts := _PUBLIC_ID.fullmatch(search.cursor)):
+            raise InvalidInputError("not the `next_cursor` of a page", "cursor")
+        conditions.append(column.id < int(parts[2], 16))
+    return outcome_search.newest(
+        connection,
+        search.limit + 1,
+        conditions,
+        feed_id=search.feed_id,
+        engine=search.engine,
+        live=None if search.purpose is None else search.purpose == "live",
+        status=search.status,
+    )
 
 
 def _purpose(live: bool) -> Purpose:

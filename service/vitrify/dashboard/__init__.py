@@ -1,0 +1,1 @@
+"""The pages that the service shows at `/`: static files, which call the REST API."""

@@ -1,0 +1,70 @@
+// A recipe, or the reason why there is none.
+
+import { h } from "../dom.js";
+import * as format from "../format.js";
+import { card, notice, table, tile } from "./blocks.js";
+import { intervals } from "./intervals.js";
+
+export function answer(formulation) {
+  if (formulation.additions) return recipe(formulation);
+  if (formulation.conflict) return conflict(formulation);
+  return notice("bad", "No answer.", formulation.detail);
+}
+
+function recipe(own) {
+  const [low, high] = own.waste_loading_interval.map(format.wt);
+  const oxides = `${format.tenths(own.feed_oxide_kg)} kg of waste oxides`;
+  const byVolume = own.feed_volume_l != null;
+  const notes = Object.entries({
+    "Counted as Others": own.counted_as_others,
+    "Taken as zero": own.taken_as_zero,
+    "Counted at the detection limit": own.below_detection,
+  }).filter(([, names]) => names.length);
+  const additions = {
+    Chemical: (addition) => format.words(addition.chemical),
+    "#Mass (kg)": (addition) => h("strong", format.mass(addition.mass_kg)),
+    "#Tolerance (kg)": ({ mass_kg, interval_kg }) => `± ${format.tolerance(interval_kg[1] - mass_kg)}`,
+  };
+  const others = [
+    own.water_l > 0 && `${format.tenths(own.water_l)} L of water`,
+    own.sucrose_kg > 0 && `${format.mass(own.sucrose_kg)} kg of sucrose`,
+  ].filter(Boolean);
+  return [
+    own.cut_short && notice("warn", "Cut short.", "The time limit ended the search; a better recipe may exist."),
+    h(
+      ".tiles",
+      tile("Waste loading", format.wt(own.waste_loading), "wt%", `${low} to ${high} wt%`, "good"),
+      tile("Glass", format.tenths(own.glass_mass_kg), "kg", `${own.optimum === "proven" ? "proven best" : "best found"} by ${own.engine}`),
+      byVolume
+        ? tile("Feed", format.tenths(own.feed_volume_l), "L", oxides)
+        : tile("Feed", format.tenths(own.feed_oxide_kg), "kg", "of waste oxides"),
+      own.cost != null && tile("Cost", format.hundredths(own.cost), null, "of the additions"),
+    ),
+    h(
+      ".columns",
+      card(
+        "Additions",
+        null,
+        table(additions, own.additions, "Nothing needs to be added."),
+        others.length > 0 && notice("good", "Also add", `${others.join(" and ")}.`),
+        notes.map(([title, names]) => h("p.muted", `${title}: ${names.map(format.formula).join(", ")}`)),
+      ),
+      card("Properties", `${format.percent(own.confidence)} intervals against limits`, intervals(own.properties)),
+    ),
+  ];
+}
+
+function conflict({ conflict: inTheWay, smallest_conflict, nearest_waste_loading }) {
+  const nearest = nearest_waste_loading == null
+    ? "No loading meets the limits."
+    : `The highest loading that meets the other limits is ${format.wt(nearest_waste_loading)} wt%.`;
+  const list = (names) => h(".row", names.map((name) => h("span.badge.warn", format.limit(name))));
+  return card(
+    "No recipe meets every limit",
+    null,
+    h("p", nearest),
+    smallest_conflict && [h("p.muted", "The fewest limits that cannot all be met"), list(smallest_conflict)],
+    h("p.muted", "All the limits in the way"),
+    list(inTheWay),
+  );
+}

@@ -1,0 +1,50 @@
+"""Feeds from text that was pasted, through the reader of every other table."""
+
+import tempfile
+from pathlib import Path
+
+from pydantic import Field
+
+from vitrify.chemistry.feed import Feed
+from vitrify.errors import InvalidInputError
+from vitrify.spec import Name, Spec
+from vitrify.tables.feeds import FeedTable, read_chunk
+from vitrify.usecases.service import Service
+
+MOST_FEEDS = 100
+
+
+class PastedFeeds(Spec):
+    """What a small file of feeds would hold."""
+
+    text: str = Field(max_length=200_000)
+    """JSON, or delimited lines under a header, with up to 100 feeds."""
+    unit: str | None = Field(None, max_length=32)
+    """For analytes whose unit the text does not state."""
+    plant: Name | None = None
+    """The plant whose trace species are read. The default plant, if left out."""
+
+
+class ReadFeeds(Spec):
+    """What the text says."""
+
+    feeds: list[Feed]
+    """Each is ready for `POST /v1/optimize`."""
+    options: dict[str, object]
+    """What a JSON request holds beside its feeds, unchecked."""
+    ignored_columns: tuple[str, ...]
+
+
+def read_feeds(service: Service, pasted: PastedFeeds) -> ReadFeeds:
+    traces = service.site(service.serving_set_id(pasted.plant)).plant.traces
+    with tempfile.TemporaryDirectory(prefix="vitrify-pasted-") as folder:
+        path = Path(folder, "pasted")
+        path.write_bytes(pasted.text.encode())
+        table = FeedTable.open(path, unit=pasted.unit, traces=traces)
+        if table.row_count > MOST_FEEDS:
+            raise InvalidInputError(f"over {MOST_FEEDS} feeds: upload them as a batch", "text")
+        rows = [row for chunk in table.chunks(MOST_FEEDS) for row in read_chunk(chunk)]
+    if errors := [row.error for row in rows if row.error]:
+        raise InvalidInputError(errors[0], "text")
+    feeds = [row.feed for row in rows if row.feed]
+    return ReadFeeds(feeds=feeds, options=table.options, ignored_columns=table.ignored_columns)
