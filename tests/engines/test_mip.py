@@ -132,15 +132,20 @@ def test_on_linear_models_it_brackets_sqp():
 
 
 def test_a_recipe_keeps_a_dosing_error_away_from_a_harmful_split():
-    site = with_step(0.18, 10)
-    outcome = solve(site, AP107, "mip")
+    site, feed = with_step(0.18, 10), changed(AP107, rsd=0.0)
+    outcome = solve(site, feed, "mip")
     assert 0.1798 < corner_glasses(site, AP107, outcome.batch.additions_kg)[:, SODA].max() <= 0.18
 
     # The same doses fail if the split lies between the glass and its worst corner.
     closer = with_step(outcome.batch.glass[SODA] + 1e-4, 10)
-    _, charge, demands = posed(closer, [AP107])
+    _, charge, demands = posed(closer, [feed])
     found = assess(closer, charge, np.array([outcome.batch.additions_kg]), demands.level)
     assert found.mean[0, 2] == -2 and not found.passes[0]
+
+
+def test_a_recipe_keeps_an_error_of_analysis_away_from_a_large_jump():
+    soda = solve(with_step(0.18, 10), AP107, "mip").batch.glass[SODA]
+    assert 0.17 < soda < 0.18 - 1.645 * 0.03 * soda * (1 - soda)
 
 
 def test_process_error_sees_a_step_that_has_no_trend():

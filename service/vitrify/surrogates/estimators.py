@@ -39,7 +39,7 @@ def nonlinear_fit(estimator: "BaseEstimator") -> Fit | None:
     if isinstance(estimator, MLPRegressor | MLPClassifier) and estimator.activation != "identity":
         return Fit(dense_network(estimator.coefs_, estimator.intercepts_, estimator.activation))
     trees = tree_model(estimator)
-    return trees and Fit(trees)
+    return None if trees is None else Fit(trees)
 
 
 def _gaussian_process(process: "GaussianProcessRegressor") -> Fit:

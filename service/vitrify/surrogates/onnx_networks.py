@@ -29,7 +29,7 @@ def read_network(content: bytes) -> tuple[Surrogate, int]:
     """The network as a function of its inputs, and how many those are."""
     require("onnx", "onnx")
     import onnx
-    from google.protobuf.message import DecodeError
+    from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
     if len(content) > MOST_BYTES:
         raise TooLargeError(f"an ONNX file holds at most {MOST_BYTES >> 20} MB", "file")

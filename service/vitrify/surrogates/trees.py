@@ -45,7 +45,8 @@ class Trees(Pieces, kind="trees"):
 
     @cached_property
     def is_leaf(self) -> Flags:
-        return np.all(self.children == np.arange(len(self.children))[:, None], axis=1)
+        own: Flags = (self.children == np.arange(len(self.children))[:, None]).all(axis=1)
+        return own
 
     @cached_property
     def depth(self) -> int:

@@ -15,7 +15,7 @@ def write_length(programme: Programme, forms: Floats, near: Floats) -> int:
     length >= |v| if Σ s <= length and v² <= s · length for each v. Each of these small cones gives
     way to its tangents s >= 2 a v - a² length (Vielma et al., 2017).
     """
-    forms = np.linalg.qr(forms, mode="r")
+    forms = np.linalg.qr(forms).R
     # Turned so that the first axis passes through `near`, where the other entries are then small.
     axes = np.linalg.qr(np.column_stack([forms @ near, np.eye(len(forms))])).Q
     forms = axes.T @ forms

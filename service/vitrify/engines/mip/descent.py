@@ -15,6 +15,8 @@ from vitrify.formulation.problem import PENALTY, TIE_BREAK_WEIGHT, Problem
 
 SKETCH_RADII = (1.0, 1.0, 0.1, 0.05, 0.03, 0.02, 0.01)
 FIRST_RADIUS, LAST_RADIUS = 4e-3, 2e-4
+# A miss of this many standard deviations is a jump within reach of the process errors.
+JUMP, WARY_RADIUS = 0.5, 0.05
 MOST_ROUNDS = 12
 GAP, MOST_NODES = 2e-4, 200
 UNUSED = 1e-6
@@ -36,8 +38,10 @@ class Descent:
         """With the models themselves. Each round aims inside a limit by the last one's miss."""
         site = self.problem.site
         missed, last = np.zeros_like(site.cushions), -np.inf
+        jump = JUMP * np.array(self.problem.give[: len(missed)])
+        purpose: Purpose = "recipe"
         for _ in range(MOST_ROUNDS):
-            if not (step := self._step(x, radius, "recipe", missed)):
+            if not (step := self._step(x, radius, purpose, missed)):
                 return
             found, expected = step
             yield found
@@ -48,6 +52,8 @@ class Descent:
             missed = np.where(found.margins < 0, np.minimum(1.2 * surprise, missed), surprise)
             if (expected >= 0).all():  # otherwise the radius is what holds it back
                 radius = max(min(radius / 2, FIRST_RADIUS), LAST_RADIUS)
+            if purpose == "recipe" and (found.margins < -jump).any() and (missed < -jump).any():
+                purpose, radius, missed = "wary", WARY_RADIUS, 0 * missed
             x = found.x
 
     def _step(

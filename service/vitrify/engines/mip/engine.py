@@ -58,7 +58,7 @@ class _Search:
         for _ in range(MOST_STRIDES):
             before = self.best.score
             self._follow(self.descent.settle(self.best.x, STRIDE))
-            if not self.best.score > before + 2 * GAP:
+            if self.best.shortfall or not self.best.score > before + 2 * GAP:
                 break
         # A limit that is far away is left out of the bound, until the best point breaks it.
         typical_sd = self.problem.site.typical_sd
@@ -107,7 +107,8 @@ class _Search:
         if not shortfall:
             found.shortfall[0] = 0
             found.bound[0] = self.bound if np.isfinite(self.bound) else np.nan
-        elif self.bound == -np.inf or not self.cut_short:
+        elif self.bound == -np.inf or (self.bound == np.inf and not self.cut_short):
+            # Under a finite bound a recipe may exist, so to find none is a failure.
             found.shortfall[0] = max(shortfall, 2 * TOLERATED_SHORTFALL)
             found.prices[0, : len(margins)] = margins < 0
         return found

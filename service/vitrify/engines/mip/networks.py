@@ -4,6 +4,8 @@ OMLT bounds each unit by interval arithmetic, which forgets that fractions sum t
 the first layer's sums, or their partitions, as its inputs, each with its true extent.
 """
 
+# mypy: disable-error-code="import-untyped, no-untyped-call"
+
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -64,7 +66,8 @@ def _write_layers(
     halves = np.abs(extents[:, 1] - middles).tolist()
     bounds = {index: (-half, half) for index, half in enumerate(halves)}
     definition = NetworkDefinition(scaled_input_bounds=bounds)
-    definition.add_layer(previous := InputLayer([len(parts)]))
+    previous: InputLayer | DenseLayer = InputLayer([len(parts)])
+    definition.add_layer(previous)
     for depth, matrix in enumerate(matrices, 1):
         size, units = matrix.shape
         activation = "relu" if depth < len(matrices) else "linear"

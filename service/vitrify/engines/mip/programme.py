@@ -144,7 +144,7 @@ class Programme:
         columns, weights = np.array([term for row in self._rows for term in row]).reshape(-1, 2).T
         rows = np.repeat(np.arange(len(self._rows)), [len(row) for row in self._rows])
         matrix = csr_array((weights, (rows, columns.astype(int))), shape=(len(self._rows), count))
-        highs = highspy.Highs()
+        highs = highspy.Highs()  # type: ignore[no-untyped-call]
         highs.setOptionValue("output_flag", False)
         highs.setOptionValue("threads", 1)
         highs.addVars(count, np.array(self.lower, float), np.array(self.upper, float))

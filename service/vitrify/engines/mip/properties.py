@@ -23,9 +23,10 @@ from vitrify.surrogates.quadratic import Quadratic
 from vitrify.surrogates.rectifiers import Rectifiers
 from vitrify.surrogates.trees import Trees
 
-Purpose = Literal["sketch", "recipe", "bound"]
-"""A `sketch` puts trends in place of trees and networks. A `recipe` keeps clear of harmful splits.
-A `bound` errs the other way in everything, so that it admits each recipe that the check passes."""
+Purpose = Literal["sketch", "recipe", "wary", "bound"]
+"""A `sketch` puts trends in place of trees and networks. A `recipe` keeps clear of harmful splits
+by its dosing errors, and a `wary` one by its process errors too. A `bound` errs the other way in
+everything, so that it admits each recipe that the check passes."""
 
 CLEARANCE = 2e-6  # of an input from a split, for the solver's tolerance
 
@@ -92,7 +93,8 @@ class PropertyWriter:
         return np.vstack([held, self.site.columns.mass @ held])
 
     def _tangent(self, value: float, gradient: Floats, held: Floats) -> Floats:
-        return np.append(gradient, value - gradient @ self.at) @ held
+        form: Floats = np.append(gradient, value - gradient @ self.at) @ held
+        return form
 
     def _model_error(self, index: int, sd: float, gradient: Floats, held: Floats) -> Floats:
         """Forms whose squares sum to the model's variance."""
@@ -141,7 +143,7 @@ class PropertyWriter:
             return [*terms(plane), *output]
         assert isinstance(model.pieces, Trees)
         near = self.at @ model.matrix + model.shift
-        ends = cache(lambda index: self._ends(model.matrix[:, index], model.shift[index]))
+        ends = cache(lambda index: self._ends(model.matrix[:, index], model.shift.item(index)))
         value, low, high = write_trees(self.splits, model.pieces, ends, near, sign, inputs)
         if model.pieces.slopes is None:
             # The leaves are not multiplied by the mass, which is within a dosing error of 1.
@@ -167,6 +169,9 @@ class PropertyWriter:
                 tolerance * apart[CHEMICALS] / (1 - tolerance.max()),
                 rounding + CLEARANCE * np.abs(weights).max(),
             )
+        if self.purpose == "wary":
+            errors = problem.level.process * self._process_error(weights, 0 * weights)
+            reach[-1] += np.linalg.norm(errors @ self.near)
         form, low, high = form + shift * self.one, low + shift, high + shift
         most = reach[:-1].max() + reach[-1]  # the shares sum to 1 at most
         return Input(form - reach, low - most, high), Input(form + reach, low, high + most)
