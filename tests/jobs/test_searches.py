@@ -47,7 +47,7 @@ def test_a_batch_takes_choices_and_search_settings_beside_its_file(client, table
     started = client.post("/v1/batches", params=options, files={"file": ("f.csv", table(2))})
     place = started.headers["Location"]
     until(lambda: client.get(place).json()["state"] == "succeeded")
-    rows = list(csv.DictReader(client.get(f"{place}/results.csv").text.splitlines()))
+    rows = list(csv.DictReader(client.get(f"{place}/results?format=csv").text.splitlines()))
     assert [(row["status"], row["engine"]) for row in rows] == [("optimal", "evolutionary")] * 2
     recipe = client.get(f"/v1/formulations/{rows[0]['formulation_id']}").json()
     doses = {own["chemical"]: own["mass_kg"] for own in recipe["additions"]}

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from vitrify.arrays import Floats
-from vitrify.engines.branching.doses import as_chosen, in_terms_of
+from vitrify.engines.branching.search import choose
 from vitrify.engines.checked import check
 from vitrify.engines.cost import settle
 from vitrify.engines.evolutionary.evolution import Plan, State
@@ -27,25 +27,28 @@ def conclude(task: Task, state: State) -> Outcome:
     shortfall = np.where(missed.any(), missed.sum(axis=1) + 2 * TOLERATED_SHORTFALL, 0)
     champion = Solution(judged.x[:1].copy(), shortfall, np.sign(missed))
     best = check(problem, charge, demands, champion, lambda _, same: same)
+    cut_short = state.generation < Plan.of(task).generations
     if problem.site.smooth:
         starts = judged.x[judged.ranking()[:MOST_POLISHED]]
 
         def polish(own: Problem, _: Solution | None = None) -> Solution:
-            return settle(own, partial(_polish, starts=starts))
+            return settle(own, partial(_polish, starts=starts, deadline=task.deadline))
 
         polished = check(problem, charge, demands, polish(problem), polish)
         gains = problem.merit(polished.solution.x) > problem.merit(champion.x)
+        cut_short |= bool(polished.solution.cut_short[0])
         if not best.passes[0] or (polished.passes[0] and gains[0]):
             best = polished
-    best.solution.cut_short[:] = state.generation < Plan.of(task).generations
+    best.solution.cut_short[:] = cut_short
     (outcome,) = outcomes_of(task, best, "evolutionary")
     if outcome.status == "infeasible":
         outcome.message = f"as far as the search found, {outcome.message}"
     return outcome
 
 
-def _polish(problem: Problem, starts: Floats) -> Solution:
-    """The best end of a local search from each start, which keeps its discrete choices."""
+def _polish(problem: Problem, starts: Floats, deadline: float) -> Solution:
+    """The best end of a local search from each start. Discrete choices are then made again."""
     each = problem.take(np.zeros(len(starts), np.intp))
-    found = descend(as_chosen(each, each.doses_kg(starts)), starts[:, None])
-    return in_terms_of(problem, found.take(found.score(each).argmax(axis=0, keepdims=True)))
+    found = descend(each, starts[:, None])
+    best = found.take(found.score(each).argmax(axis=0, keepdims=True))
+    return best if problem.discrete is None else choose(problem, best, deadline)
