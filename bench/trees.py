@@ -10,10 +10,11 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from bench.common import arguments, benchmark_feeds, report, site_of, timed
+from bench.common import arguments, benchmark_feeds, posed, report, site_of, timed
 from models import simulation
 from models.rebuild import train_models
 from vitrify.engines.formulate import formulate
+from vitrify.engines.mip.descent import Descent
 from vitrify.engines.mip.networks import write_network
 from vitrify.engines.mip.programme import Programme, scaled
 from vitrify.engines.mip.trees import Input, Splits, write_trees
@@ -31,7 +32,7 @@ FAMILIES = {
     "relu": {"family": "mlp", "activation": "relu"},
 }
 EMBEDDED = ("gbt", "forest", "linear_tree", "big-m", "partition")
-FEEDS, SECONDS_A_FEED = 4, 1.2
+FEEDS = 4
 
 
 def embedded_range(model, glass, relu):
@@ -87,10 +88,9 @@ def gaps(seed, count):
     for feed in benchmark_feeds(count, seed):
         (exact,), taken_s = timed(formulate, site, [feed], Options(engine="mip"), 60)
         (evolved,) = formulate(site, [feed], Options(engine="evolutionary"), 60)
-        found.append(exact.loading_bound / exact.batch.waste_loading - 1)
-        leads.append(
-            evolved.batch.waste_loading - np.array([exact.loading_bound, exact.batch.waste_loading])
-        )
+        bound = exact.loading_bound or np.inf  # there is none if time ran out early
+        found.append(bound / exact.batch.waste_loading - 1)
+        leads.append(evolved.batch.waste_loading - np.array([bound, exact.batch.waste_loading]))
         seconds.append(taken_s)
     report(
         f"mip on five ensembles of 100 trees, {count} feeds",
@@ -106,17 +106,17 @@ def gaps(seed, count):
 
 
 def honesty(family, seeds):
-    """The time limit is short, so these are the recipes that `mip` holds when it is cut short."""
-    safe, asked = [], 0
+    """On the recipes of the local search of `mip`: the bound would take ten times as long."""
+    safe, asked = [], FEEDS * len(seeds)
     for seed in seeds:
         site = trained_site(family, seed)
         for feed in benchmark_feeds(FEEDS, seed):
-            (outcome,), asked = (
-                formulate(site, [feed], Options(engine="mip"), SECONDS_A_FEED),
-                asked + 1,
-            )
-            if outcome.batch:
-                safe += [*simulation.meets_every_limit(np.array([outcome.batch.glass]))]
+            problem = posed(site, [feed])[0]
+            descent = Descent(problem, "big-m", np.inf)
+            *_, sketch = descent.sketch(problem.scattered_starts(1)[0, 0])
+            if passed := [found for found in descent.settle(sketch.x) if not found.shortfall]:
+                best = max(passed, key=lambda found: found.score)
+                safe += [*simulation.meets_every_limit(problem.glass(best.x[None]))]
     report(
         f"{family}: truly within limits, {len(seeds)} draws",
         f"{np.mean(safe):.1%} of {len(safe)} recipes, for {asked} feeds",
