@@ -43,7 +43,7 @@ class Melter:
         self.events.setdefault(event, len(self.pours) + 0.5)
         print(f"after {len(self.pours):3} pours, {event}: {detail}", flush=True)
 
-    def measure(self, glass, **specimen):
+    def measure(self, glass, /, **specimen):
         """Send what the laboratory finds on a glass, and return its viscosity as stored."""
         fractions = np.array([[glass.get(oxide, 0) for oxide in simulation.COMPONENTS]])
         values = {}
