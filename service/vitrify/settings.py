@@ -42,6 +42,11 @@ class Settings(BaseSettings):
         return key
 
     @property
+    def database_location(self) -> str | Path:
+        url = self.database_url
+        return url.get_secret_value() if url else self.data_dir / "vitrify.db"
+
+    @property
     def admin_key_file(self) -> Path:
         return self.data_dir.absolute() / "admin.key"
 

@@ -13,7 +13,8 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from vitrify.api import problems, routes
-from vitrify.api.metrics import CountRequests, Metrics, PoolCollector
+from vitrify.api.dashboard import add_dashboard
+from vitrify.api.metrics import CountRequests, Metrics
 from vitrify.jobs.runner import running_jobs
 from vitrify.usecases.readiness import Readiness
 from vitrify.usecases.service import Service
@@ -26,12 +27,12 @@ warnings.filterwarnings("ignore", "The 'alias' attribute with value")
 
 def create_app(service: Service) -> FastAPI:
     app = _routes_only()
-    metrics = Metrics()
-    metrics.registry.register(PoolCollector(service))
+    metrics = Metrics(service)
     app.state.service, app.state.metrics = service, metrics
     app.state.readiness = Readiness(service)
     app.add_middleware(CountRequests, metrics=metrics)
     problems.handle_errors(app)
+    add_dashboard(app)
     return app
 
 

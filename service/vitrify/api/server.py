@@ -1,5 +1,6 @@
 """Serving the application on a socket."""
 
+import math
 import signal
 import socket
 import sys
@@ -14,7 +15,10 @@ from vitrify.errors import UnavailableError
 from vitrify.usecases.service import Service
 
 _POLL_S = 0.05
-_STOP_WITHIN_S = 30
+_STOP_MARGIN_S = 5
+"""Past the time limit of a solve, so that a stop cuts off no request that was accepted."""
+_KEEP_ALIVE_S = 130
+"""Longer than proxies keep an idle connection, so that none sends a request as it is closed."""
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -43,7 +47,8 @@ def serve(
         access_log=False,
         server_header=False,
         ws="none",
-        timeout_graceful_shutdown=_STOP_WITHIN_S,
+        timeout_keep_alive=_KEEP_ALIVE_S,
+        timeout_graceful_shutdown=math.ceil(service.settings.time_limit_s) + _STOP_MARGIN_S,
     )
     server = uvicorn.Server(config)
 

@@ -12,21 +12,15 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func,
 
 from vitrify.errors import InvalidInputError, UnavailableError
 
-__all__ = ["Connection", "Database"]
+__all__ = ["Connection", "Database", "database_url"]
 
 logger = logging.getLogger(__name__)
 
 _WAIT_S = 5
 _CATALOGUE_LOCK = int.from_bytes(b"vitrify")
 _URL_FORMS = "write postgresql://USER:PASSWORD@HOST/DATABASE or sqlite:///FILE"
-_POSTGRES_DEFAULTS = {
-    "connect_timeout": "3",
-    "tcp_user_timeout": str(_WAIT_S * 1000),
-    "keepalives_idle": str(_WAIT_S),
-    "keepalives_interval": "1",
-    "client_encoding": "utf8",
-    "options": f"-c statement_timeout=15s -c lock_timeout={_WAIT_S}s",
-}
+_POOL = {"pool_size": 10, "pool_timeout": _WAIT_S, "hide_parameters": True}
+_POSTGRES_DISK_FULL = "53100"
 
 
 class Database:
@@ -34,7 +28,7 @@ class Database:
 
     def __init__(self, location: str | Path) -> None:
         """`location` is a URL, or the path of a SQLite file."""
-        url = _parse(location)
+        url = database_url(location)
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self._engine = _sqlite_engine(url) if self.is_sqlite else _postgres_engine(url)
         self._reader = (
@@ -91,11 +85,17 @@ def _faults_as_unavailable() -> Iterator[None]:
         raise  # a retry cannot mend these
     except (exc.DBAPIError, exc.TimeoutError) as error:
         # The driver's words name hosts and users, so they go to the log alone.
-        logger.error("Database fault: %s", getattr(error, "orig", error))
-        raise UnavailableError("the database is not available") from error
+        fault = getattr(error, "orig", error)
+        logger.error("Database fault: %s", fault)
+        is_full = (
+            getattr(fault, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+            or getattr(fault, "sqlstate", None) == _POSTGRES_DISK_FULL
+        )
+        cause = "the database's disk is full" if is_full else "the database is not available"
+        raise UnavailableError(cause) from error
 
 
-def _parse(location: str | Path) -> URL:
+def database_url(location: str | Path) -> URL:
     if isinstance(location, Path):
         return URL.create("sqlite", database=str(location.absolute()))
     try:
@@ -110,23 +110,13 @@ def _parse(location: str | Path) -> URL:
 
 
 def _postgres_engine(url: URL) -> Engine:
-    return create_engine(
-        url.set(query={**_POSTGRES_DEFAULTS, **url.query}),
-        pool_pre_ping=True,
-        pool_size=10,
-        pool_timeout=_WAIT_S,
-        hide_parameters=True,
-    )
+    from vitrify.store.postgres import postgres_engine  # SQLite need not wait for the driver
+
+    return postgres_engine(url, _WAIT_S, **_POOL)
 
 
 def _sqlite_engine(url: URL) -> Engine:
-    engine = create_engine(
-        url,
-        connect_args={"isolation_level": None, "timeout": _WAIT_S},
-        pool_size=10,
-        pool_timeout=_WAIT_S,
-        hide_parameters=True,
-    )
+    engine = create_engine(url, connect_args={"isolation_level": None, "timeout": _WAIT_S}, **_POOL)
     event.listen(engine, "connect", _configure_sqlite)
     return engine
 

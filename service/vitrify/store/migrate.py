@@ -20,17 +20,31 @@ def current_revision(connection: Connection) -> str | None:
     return revision
 
 
-def migrate(database: Database) -> None:
-    """Upgrade in one transaction, if there is need. Several instances may call this at once."""
+def require_known(revision: str | None) -> None:
     known = known_revisions()
-    with database.read() as connection:
-        revision = current_revision(connection)
-    if revision == known[-1]:
-        return
     if revision is not None and revision not in known:
         raise ConflictError(
             f"the database has schema {revision}, from a later release of Vitrify or from another"
             f" program; this release knows schemas up to {known[-1]}"
+        )
+
+
+def migrate(database: Database, *, is_asked_for: bool = False) -> str | None:
+    """Upgrade in one transaction, if there is need, and return the revision that was found.
+
+    Several instances may call this at once. Instances of an earlier release may still be using a
+    PostgreSQL database, so its tables change only when that `is_asked_for`.
+    """
+    latest = known_revisions()[-1]
+    with database.read() as connection:
+        revision = current_revision(connection)
+    if revision == latest:
+        return revision
+    require_known(revision)
+    if revision is not None and not database.is_sqlite and not is_asked_for:
+        raise ConflictError(
+            f"the database has schema {revision}, and this release needs {latest}. Stop the other"
+            " instances, take a backup, and run: vitrify migrate"
         )
 
     from alembic import command
@@ -38,8 +52,11 @@ def migrate(database: Database) -> None:
 
     with database.write_catalogue() as connection:
         if not database.is_sqlite:
-            connection.execute(text("SET LOCAL statement_timeout = 0"))
+            from vitrify.store.postgres import lift_time_limit
+
+            lift_time_limit(connection)
         config = Config(attributes={"connection": connection})
         folder = str(bundled_folder("migrations"))
         config.set_main_option("script_location", folder.replace("%", "%%"))
         command.upgrade(config, "head")
+    return revision

@@ -1,5 +1,6 @@
 """Whether a request could be served now."""
 
+import inspect
 import math
 import threading
 import time
@@ -18,7 +19,7 @@ class Readiness:
         self._service = service
         self._probing = threading.Lock()
         self._probe_again_at = -math.inf
-        self._solver_fault: str | None = None
+        self._solver_fault: str | None = "the solver is being probed"
 
     def require(self) -> None:
         """Raise `UnavailableError` unless database, default plant, workers and solver all work."""
@@ -33,12 +34,15 @@ class Readiness:
     def _probe(self) -> str | None:
         from vitrify.engines.gekko.probe import probe_solver
 
-        with self._probing:
-            if time.monotonic() >= self._probe_again_at:
-                try:
-                    probe_solver()
-                    self._solver_fault, valid_s = None, _PROBE_VALID_S
-                except UnavailableError as error:
-                    self._solver_fault, valid_s = str(error), _FAILED_PROBE_VALID_S
-                self._probe_again_at = time.monotonic() + valid_s
-            return self._solver_fault
+        # One check probes and the others take the last verdict, so a hung solver holds up only one.
+        is_first = self._probe_again_at == -math.inf
+        if time.monotonic() >= self._probe_again_at and self._probing.acquire(blocking=is_first):
+            try:
+                inspect.unwrap(probe_solver)()  # past its cache
+                self._solver_fault, valid_s = None, _PROBE_VALID_S
+            except (UnavailableError, OSError) as error:
+                self._solver_fault, valid_s = str(error), _FAILED_PROBE_VALID_S
+            finally:
+                self._probing.release()
+            self._probe_again_at = time.monotonic() + valid_s
+        return self._solver_fault

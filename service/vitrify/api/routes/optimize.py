@@ -1,8 +1,10 @@
 """`/v1/optimize`, and corrections."""
 
+import time
 from typing import Annotated, Any
 
 from fastapi import Body, Response
+from starlette.background import BackgroundTask
 
 from vitrify.api import problems
 from vitrify.api.context import Caller, IdempotencyKey, TheMetrics, TheService, reply
@@ -11,7 +13,7 @@ from vitrify.formulation.recipe import Conflict
 from vitrify.formulation.request import OptimizeRequest
 from vitrify.store.outcomes import Heading
 from vitrify.usecases import optimize as usecase
-from vitrify.usecases.answers import StoredRecipe
+from vitrify.usecases.answers import Formulation, StoredRecipe
 from vitrify.usecases.corrections import Correction, correction_request
 
 router = guarded_router("formulations")
@@ -54,12 +56,18 @@ def optimize(
     idempotency_key: IdempotencyKey = None,
 ) -> Response:
     """The additions that give the highest waste loading with every interval inside its limits."""
+    started = time.perf_counter()
     answer, is_repeat = usecase.optimize(service, request, "live", caller, idempotency_key)
-    headers = {"Location": f"/v1/formulations/{answer.id}"}
+    response = _render(answer, {"Location": f"/v1/formulations/{answer.id}"})
     if is_repeat:
-        headers["Idempotent-Replayed"] = "true"
+        response.headers["Idempotent-Replayed"] = "true"
     else:
-        metrics.outcomes.labels(answer.status).inc()
+        took_s = time.perf_counter() - started
+        response.background = BackgroundTask(metrics.count_outcome, answer, took_s)
+    return response
+
+
+def _render(answer: Formulation, headers: dict[str, str]) -> Response:
     if isinstance(answer, StoredRecipe):
         return reply(answer, headers)
     fields = {name: value for name, value in answer if name in NoFeasibleRecipe.model_fields}
