@@ -84,7 +84,7 @@ def requests(client):
     def ago(days):
         return f"{now() - timedelta(days=days):%Y-%m-%dT%H:%M:%SZ}"
 
-    middle = client.get(f"/v1/formulations?until={ago(180)}").json()["next_cursor"]
+    middle = client.get(f"/v1/formulations?until={ago(180)}").json()["formulations"][0]["id"]
     searches = [
         *("", "limit=1000", f"cursor={middle}", "plant=demo-law", "plant=no-such-plant"),
         *(f"status={status}" for status in ("optimal", "infeasible", "failed")),

@@ -198,6 +198,9 @@ def test_a_batch_is_uploaded_summed_up_downloaded_and_cancelled(tab, admin, tmp_
 
 
 def test_drift_is_shown_and_its_challenger_compared(tab, admin):
+    plant = admin.get("/v1/plants/demo-law").json()["definition"]
+    plant["learning"] = {"retrain_every": None, "retrain_in_alarm_every": None}
+    admin.post("/v1/plants", json=plant).raise_for_status()
     rng = np.random.default_rng(5)
     glasses = simulation.draw_glasses(80, rng)
     values = np.exp(simulation.measure("viscosity", glasses, rng) + 0.3)
@@ -223,7 +226,10 @@ def test_a_model_is_promoted_over_objections_and_rolled_back(tab, admin):
     name = "demo-law-viscosity"
     ranges = admin.get(f"/v1/models/{name}/versions/1").json()["valid_range"]
     published = {
-        "model": name, "unit": "Pa.s", "scale": "log", "source": "Invented",
+        "model": name,
+        "unit": "Pa.s",
+        "scale": "log",
+        "source": "Invented",
         "coefficients": {"linear": dict.fromkeys(ranges, 5.0), "standard_error": 0.1},
         "valid_range": ranges,
     }
@@ -245,7 +251,7 @@ def test_a_model_is_promoted_over_objections_and_rolled_back(tab, admin):
 
 def test_a_role_is_offered_only_what_it_may_do(tab, admin):
     def sign_in(role, text):
-        key = {"name": role, "role": role, "allow_simulated": True}
+        key = {"name": role, "role": role, "allow_simulated": role == "control_system"}
         tab.sign_in(admin.post("/v1/keys", json=key).raise_for_status().json()["secret"])
         tab.see(text)
         return [link.text for link in tab.all("nav a")]

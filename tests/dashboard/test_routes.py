@@ -45,7 +45,7 @@ def test_the_overview_adds_up_the_latest_live_answers(own_client, service, feed)
     assert (traffic["requests"], traffic["failures"]) == (3, 0)
     assert traffic["answered_within_s"][-1][1] == 3
     assert overview["not_ready"] is None
-    assert own_client.get("/v1/overview?plant=other").status_code == 404
+    assert own_client.get("/v1/overview?plant=other").json()["field"] == "plant"
 
 
 def test_pasted_cells_become_a_feed_that_can_be_formulated(client):

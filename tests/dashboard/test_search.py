@@ -44,6 +44,8 @@ def fits(row, name, wanted):
 @pytest.mark.parametrize("few", [1, 1000])
 def test_pages_hold_exactly_the_rows_that_fit(service, monkeypatch, few):
     monkeypatch.setattr(outcome_search, "_FEW", few)
+    monkeypatch.setattr(outcome_search, "_FIRST_STRETCH", 7)
+    monkeypatch.setattr(outcomes, "MOST_READ_FOR_TEXT", 90)
     choose = random.Random(1).choice
     shared = {"model_set_id": service.serving_set_id(None), "request": b"", "outcome": b""}
     rows = [

@@ -2,53 +2,79 @@
 
 One index sorts outcomes by kind (engine, purpose and status) and then by number, and also holds
 the other columns that can be searched. Each kind that fits gives its newest, and these are merged.
+The search goes back through ever longer stretches of row numbers, until it has enough.
 """
 
 from collections.abc import Iterator, Sequence
 from itertools import product
-from typing import get_args
+from typing import NamedTuple, get_args
 
-from sqlalchemy import ColumnElement, Connection, Select, and_, func, select, true, union_all
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Select,
+    and_,
+    bindparam,
+    func,
+    select,
+    union_all,
+)
 
 from vitrify.formulation.outcome import Status
 from vitrify.store.schema import outcomes
 
 _FEW = 2000
 """Up to this many outcomes of one feed are quicker to read than to look for."""
+_FIRST_STRETCH = 10_000
 
 _column = outcomes.c
+_LOW, _HIGH = bindparam("low", type_=BigInteger), bindparam("high", type_=BigInteger)
+
+
+class Kind(NamedTuple):
+    """In a search, `None` means any."""
+
+    engine: str | None
+    live: bool | None
+    status: str | None
+
+
+def every_number(connection: Connection) -> range:
+    return range(1, (connection.scalar(select(func.max(_column.id))) or 0) + 1)
 
 
 def newest(
     connection: Connection,
     count: int,
-    conditions: Sequence[ColumnElement[bool]],
-    *,
+    among: range,
+    kind: Kind,
     feed_id: str | None,
-    engine: str | None,
-    live: bool | None,
-    status: Status | None,
+    conditions: Sequence[ColumnElement[bool]],
 ) -> list[int]:
-    """Row numbers, highest first. A filter of `None` keeps everything."""
+    """Row numbers, highest first."""
     if feed_id is not None:
-        of_feed = select(_column.id).where(_column.feed_id == feed_id)
-        numbers = connection.scalars(of_feed.limit(_FEW + 1)).all()
+        # A range and an order, since with `=` PostgreSQL may read the table for a common feed.
+        of_feed = select(_column.id).where(_column.feed_id.between(feed_id, feed_id))
+        numbers = connection.scalars(of_feed.order_by(_column.feed_id).limit(_FEW + 1)).all()
         if len(numbers) <= _FEW:
-            kind = {"engine": engine, "live": live, "status": status}
-            given = {name: wanted for name, wanted in kind.items() if wanted is not None}
-            rows = select(_column.id, func.coalesce(_all(conditions, given), False))
-            found = connection.execute(rows.where(_column.id.in_(numbers)))
-            return sorted((number for number, fits in found if fits), reverse=True)[:count]
-        # Not `=`, which could send the database through every row of this feed.
-        conditions = [*conditions, _column.feed_id.concat("") == feed_id]
+            numbers = [number for number in numbers if number in among]
+            return _those_that_fit(connection, numbers, kind, conditions)[:count]
+        conditions = [*conditions, _column.feed_id == feed_id]
     kinds = product(
-        [None, *_engines(connection)] if engine is None else [engine],
-        (False, True) if live is None else [live],
-        get_args(Status) if status is None else [status],
+        [None, *_engines(connection)] if kind.engine is None else [kind.engine],
+        (False, True) if kind.live is None else [kind.live],
+        get_args(Status) if kind.status is None else [kind.status],
     )
-    each = (_of_kind(connection, *kind).where(*conditions).limit(count) for kind in kinds)
+    each = (_of_kind(Kind(*own)).where(*conditions).limit(count) for own in kinds)
     merged = union_all(*(select(query.subquery()) for query in each))
-    return sorted(connection.scalars(merged), reverse=True)[:count]
+    found: list[int] = []
+    high, stretch = among.stop, _FIRST_STRETCH
+    while len(found) < count and high > among.start:
+        low = max(high - stretch, among.start)
+        found += sorted(connection.scalars(merged, {"low": low, "high": high}), reverse=True)
+        high, stretch = low, 10 * stretch
+    return found[:count]
 
 
 def feed_id_contains(connection: Connection, text: str) -> ColumnElement[bool]:
@@ -60,10 +86,17 @@ def feed_id_contains(connection: Connection, text: str) -> ColumnElement[bool]:
     return func.lower(_column.feed_id.collate("C")).like(lowered, escape="/")
 
 
-def _all(
-    conditions: Sequence[ColumnElement[bool]], equal_to: dict[str, str | bool]
-) -> ColumnElement[bool]:
-    return and_(true(), *conditions, *(_column[name] == value for name, value in equal_to.items()))
+def _those_that_fit(
+    connection: Connection,
+    numbers: Sequence[int],
+    kind: Kind,
+    conditions: Sequence[ColumnElement[bool]],
+) -> list[int]:
+    """The test is a column and no `WHERE`, so that it cannot tempt the database to an index."""
+    is_chosen = _column.id.in_(numbers)
+    own = (_column[name] == wanted for name, wanted in kind._asdict().items() if wanted is not None)
+    query = select(_column.id, and_(_column.id > 0, *own, *conditions)).where(is_chosen)
+    return sorted((number for number, fits in connection.execute(query) if fits), reverse=True)
 
 
 def _engines(connection: Connection) -> Iterator[str]:
@@ -75,10 +108,8 @@ def _engines(connection: Connection) -> Iterator[str]:
         yield engine
 
 
-def _of_kind(connection: Connection, engine: str | None, live: bool, status: str) -> Select[int]:
-    query = select(_column.id).filter_by(engine=engine, live=live)
-    if connection.dialect.name == "sqlite":
-        return query.filter_by(status=status).order_by(_column.id.desc())
-    # Told `=`, PostgreSQL may walk the primary key, hoping to meet a kind that does not exist.
-    order = (column.desc() for column in _column["engine", "live", "status", "id"])
-    return query.where(_column.status.between(status, status)).order_by(*order)
+def _of_kind(kind: Kind) -> Select[int]:
+    query = select(_column.id).filter_by(**kind._asdict())
+    query = query.where(_column.id >= _LOW, _column.id < _HIGH)
+    # Ordered by number alone, PostgreSQL may walk the primary key for a kind that does not exist.
+    return query.order_by(*(column.desc() for column in _column[(*Kind._fields, "id")]))

@@ -12,7 +12,7 @@ from typing import Annotated, Literal, NamedTuple
 
 import orjson
 from pydantic import AwareDatetime, Field
-from sqlalchemy import Connection, bindparam, insert, select
+from sqlalchemy import ColumnElement, Connection, bindparam, insert, select
 
 from vitrify.errors import ConflictError, InvalidInputError, NotFoundError
 from vitrify.formulation.outcome import Outcome, Status
@@ -30,6 +30,9 @@ from vitrify.store.schema import (
 )
 
 Purpose = Literal["live", "planning"]
+
+MOST_READ_FOR_TEXT = 250_000
+"""No index finds part of an id, so this bounds the time of one page at any size of history."""
 
 _PUBLIC_ID = re.compile(r"f_([0-7][0-9a-f]{15})([1-9a-f][0-9a-f]{0,14})")
 _INSERT = insert(outcomes).returning(outcomes.c.id)
@@ -98,7 +101,8 @@ class Search(Spec):
     feed_id: _FeedText | None = None
     """Only those of the feed with exactly this id."""
     feed_id_contains: _FeedText | None = None
-    """Only those whose feed's id holds this text. The case of A to Z does not matter."""
+    """Only those whose feed's id holds this text. The case of A to Z does not matter.
+    A page covers up to 250,000 outcomes, so it may be short or empty and still not be the last."""
     status: Status | None = None
     """Only those that ended so."""
     engine: EngineName | None = None
@@ -206,7 +210,7 @@ def get_any(connection: Connection, outcome_id: str) -> StoredOutcome | UnreadRo
 
 
 def page(connection: Connection, search: Search) -> Page:
-    rows = connection.execute(_SUMMARIES, {"numbers": _newest(connection, search)}).all()
+    numbers, next_cursor = _newest(connection, search)
     lines = [
         Summary(
             id=public_id(row.token, row.id),
@@ -220,24 +224,31 @@ def page(connection: Connection, search: Search) -> Page:
             waste_loading=row.waste_loading,
             simulated=row.simulated,
         )
-        for row in rows[: search.limit]
+        for row in connection.execute(_SUMMARIES, {"numbers": numbers})
     ]
-    return Page(formulations=lines, next_cursor=lines[-1].id if len(rows) > len(lines) else None)
+    return Page(formulations=lines, next_cursor=next_cursor)
 
 
 def latest(connection: Connection, search: Search) -> list[Result]:
     """The outcomes of a page, oldest first."""
-    numbers = _newest(connection, search)[: search.limit]
+    numbers, _ = _newest(connection, search)
     rows = connection.execute(_RESULTS, {"numbers": numbers})
     return [
-        Result(public_id(token, number), made, feed_id, Outcome.from_bytes(outcome), simulated)
-        for token, number, made, feed_id, outcome, simulated in rows
+        Result(
+            id=public_id(row.token, row.id),
+            created_at=row.created_at,
+            feed_id=row.feed_id,
+            outcome=Outcome.from_bytes(row.outcome),
+            simulated=row.simulated,
+        )
+        for row in rows
     ]
 
 
-def _newest(connection: Connection, search: Search) -> list[int]:
-    """The row numbers of a page and, if there is more, one beyond it."""
-    column, conditions = outcomes.c, []
+def _newest(connection: Connection, search: Search) -> tuple[list[int], str | None]:
+    """The row numbers of a page, and its `next_cursor`."""
+    column = outcomes.c
+    conditions: list[ColumnElement[bool]] = []
     if search.plant:
         sets = select(model_sets.c.id).select_from(model_sets.join(plant_versions))
         sets = sets.where(plant_versions.c.name == search.plant)
@@ -248,19 +259,20 @@ def _newest(connection: Connection, search: Search) -> list[int]:
         conditions.append(column.created_at >= search.since)
     if search.until:
         conditions.append(column.created_at < search.until)
+    among = outcome_search.every_number(connection)
     if search.cursor is not None:
         if not (parts := _PUBLIC_ID.fullmatch(search.cursor)):
             raise InvalidInputError("not the `next_cursor` of a page", "cursor")
-        conditions.append(column.id < int(parts[2], 16))
-    return outcome_search.newest(
-        connection,
-        search.limit + 1,
-        conditions,
-        feed_id=search.feed_id,
-        engine=search.engine,
-        live=None if search.purpose is None else search.purpose == "live",
-        status=search.status,
+        among = range(among.start, min(among.stop, int(parts[2], 16)))
+    looked_at = among[-MOST_READ_FOR_TEXT:] if search.feed_id_contains else among
+    live = None if search.purpose is None else search.purpose == "live"
+    kind = outcome_search.Kind(search.engine, live, search.status)
+    numbers = outcome_search.newest(
+        connection, search.limit + 1, looked_at, kind, search.feed_id, conditions
     )
+    if len(numbers) > search.limit:
+        return numbers[:-1], public_id(0, numbers[-2])
+    return numbers, None if looked_at == among else public_id(0, looked_at.start)
 
 
 def _purpose(live: bool) -> Purpose:

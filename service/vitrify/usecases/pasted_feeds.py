@@ -45,6 +45,6 @@ def read_feeds(service: Service, pasted: PastedFeeds) -> ReadFeeds:
             raise InvalidInputError(f"over {MOST_FEEDS} feeds: upload them as a batch", "text")
         rows = [row for chunk in table.chunks(MOST_FEEDS) for row in read_chunk(chunk)]
     if errors := [row.error for row in rows if row.error]:
-        raise InvalidInputError(errors[0], "text")
+        raise InvalidInputError(errors[0])
     feeds = [row.feed for row in rows if row.feed]
     return ReadFeeds(feeds=feeds, options=table.options, ignored_columns=table.ignored_columns)

@@ -14,7 +14,7 @@ router = guarded_router("formulations")
     "/feeds/read",
     response_model=usecase.ReadFeeds,
     response_description="The feeds",
-    responses=documented(400, 404, 409, 413),
+    responses=documented(400, 409, 413),
 )
 def read_feeds(pasted: usecase.PastedFeeds, service: TheService) -> Response:
     """Turn JSON or lines of a spreadsheet into feeds. Nothing is solved or stored."""

@@ -38,7 +38,7 @@ class Overview(Spec):
     recent: usecase.Recent
 
 
-@router.get("/overview", response_model=Overview, responses=documented(404, 409))
+@router.get("/overview", response_model=Overview, responses=documented(409))
 def get_overview(
     request: Request,
     service: TheService,

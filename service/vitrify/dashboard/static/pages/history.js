@@ -4,6 +4,7 @@ import * as format from "../format.js";
 import { badge, heading, link, pager, table } from "../parts/blocks.js";
 import { field, form, select, submit } from "../parts/forms.js";
 
+const PAGE = 25;
 const FORMULATION_ID = /^f_[0-9a-f]{17,31}$/;
 const STATUSES = { "": "Any", optimal: "Recipe", infeasible: "No recipe", invalid: "Invalid", failed: "Failed" };
 const PURPOSES = { "": "Any", live: "Live", planning: "Planning" };
@@ -41,11 +42,22 @@ export async function history(root, view) {
   const { text, from, to, plant, status, purpose } = filters;
   const asked = { feed_id_contains: text, since: midnight(from, 0), until: midnight(to, 1), plant, status, purpose };
   await view.watch(10_000, async () => {
-    const page = await get("formulations", { ...asked, cursor, limit: 25 });
+    const page = await fullPage(asked, cursor);
     const none = view.parameters.size ? "Nothing matches this search." : "Nothing has been formulated yet.";
     refill(results, table(COLUMNS, page.formulations, none), pager("history", filters, cursor, page));
-    return !cursor;
+    return !cursor && !text;
   });
+}
+
+/** A search for text goes through a long history in several requests. */
+async function fullPage(asked, cursor) {
+  const formulations = [];
+  do {
+    const part = await get("formulations", { ...asked, cursor, limit: PAGE - formulations.length });
+    formulations.push(...part.formulations);
+    cursor = part.next_cursor;
+  } while (cursor && formulations.length < PAGE);
+  return { formulations, next_cursor: cursor };
 }
 
 /** The start of a local day, or of the day after it. */

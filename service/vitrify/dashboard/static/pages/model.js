@@ -52,5 +52,5 @@ function movesCard(moves) {
     By: (move) => move.created_by,
     Reason: (move) => [move.reason, move.overrode.map(({ detail }) => h("p.muted", `Overrode: ${detail}`))],
   };
-  return card("Promotions", null, table(columns, moves, "No version has served yet."));
+  return card("Promotions", null, table(columns, moves.toReversed(), "No version has served yet."));
 }

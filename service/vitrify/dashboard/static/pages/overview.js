@@ -32,6 +32,7 @@ export async function overview(root, view) {
   });
   const loadingCard = card("Waste loading", loadingNote, loading.element);
   loadingCard.classList.add("wide");
+  root.classList.add("screenful");
   fill(root, top, tiles, h(
     ".columns.three",
     loadingCard,

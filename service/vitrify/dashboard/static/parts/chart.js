@@ -79,7 +79,7 @@ function options({ x, y, series, tip, open }) {
       left: rem(0.2), right: rem(1), top: rem(0.3), bottom: rem(0.4),
       outerBoundsMode: "same", outerBoundsContain: "all",
     },
-    legend: { show: names.length > 1, data: names, top: 0, right: 0, textStyle: text },
+    legend: { show: names.length > 0, data: names, top: 0, right: 0, textStyle: text },
     xAxis: axis({ nameLocation: "middle", nameGap: rem(1.9), splitLine: { show: false }, ...x }),
     yAxis: axis({ nameTextStyle: { ...text, align: "left" }, splitNumber: 4, ...y }),
     tooltip: {

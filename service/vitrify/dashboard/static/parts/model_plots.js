@@ -24,13 +24,14 @@ export function parity(view, versions) {
   if (!series.length) return plot.clear(NO_ROWS);
   const values = series.flatMap(({ data }) => data.flat());
   const [low, high] = [Math.min(...values), Math.max(...values)];
+  const isSimulated = versions.some((own) => own.record.parity && own.origin === "simulated");
   const isLog = versions[0].scale === "log" && low > 0;
   const axis = {
     axisLabel: { formatter: format.significant },
     ...(isLog ? { type: "log", ...roundOutward(low, high) } : { scale: true }),
   };
   return plot.draw({
-    x: { name: versions[0].origin === "simulated" ? "simulated value" : "measured", ...axis },
+    x: { name: isSimulated ? "held-out value (simulated data)" : "measured", ...axis },
     y: { name: "predicted", ...axis },
     series: [...series, diagonal(low, high)],
     tip: ([known, predicted]) => [`predicted ${format.significant(predicted)}`, `for ${format.significant(known)}`],
