@@ -183,7 +183,8 @@ def promotions(options):
             return client.get("/v1/plants").json()[0]["models"]
 
         def change(model, action, **body):
-            client.post(f"/v1/models/{model}/{action}", json=body).raise_for_status()
+            if (moved := client.post(f"/v1/models/{model}/{action}", json=body)).is_error:
+                raise RuntimeError(moved.text)
             served.append(serving())
             wait_for_recipes(replies, time.monotonic())
 

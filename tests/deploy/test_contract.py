@@ -27,9 +27,10 @@ expected-statuses = ["2xx", "3xx", "4xx", "503"]
 def test_no_500_and_no_reply_outside_the_schema(environment, tmp_path):
     (tmp_path / "schemathesis.toml").write_text(CONFIGURATION)
     with running_service(**environment, VITRIFY_TIME_LIMIT_S="5") as client:
+        (tmp_path / "openapi.json").write_bytes(client.get("/openapi.json").content)
         command = [
             Path(sys.executable).with_name("schemathesis"),
-            *("run", str(client.base_url.join("/openapi.json"))),
+            *("run", "openapi.json", "--url", str(client.base_url)),
             *("--header", f"Authorization: Bearer {KEY}", "--checks", ",".join(CHECKS)),
             *("--phases", "examples,fuzzing", "--max-examples", "20", "--seed", "1"),
             *("--no-shrink", "--suppress-health-check", "all", "--request-timeout", "60"),

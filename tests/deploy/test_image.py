@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -56,7 +55,7 @@ def install(build, root):
                 shutil.copy(ROOT / name, source / target)
     variables = os.environ | assignments(build["ARG"]) | {"PYTHONPATH": ""}
     for line in build["RUN"]:
-        script = line.replace("python -m", f"{sys._base_executable} -m")
+        script = line.replace("python -m", "/usr/bin/python3 -m")  # any user may run this one
         script = script.replace("/opt/vitrify", f"{root}/opt/vitrify")
         subprocess.run(["sh", "-c", script], cwd=source, env=variables, check=True, umask=0o022)
     shutil.rmtree(source)

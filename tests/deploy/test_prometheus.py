@@ -35,12 +35,8 @@ def test_every_query_finds_data_in_a_real_prometheus(environment, feed, tmp_path
         httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as prometheus,
     ):
         recipe = service.post("/v1/optimize", json={"feed": feed}).raise_for_status().json()
-        measured = {
-            "formulation_id": recipe["id"],
-            "property": "viscosity",
-            "value": recipe["properties"]["viscosity"]["value"],
-            "unit": recipe["properties"]["viscosity"]["unit"],
-        }
+        values = {"viscosity": 1.05 * recipe["properties"]["viscosity"]["value"]}
+        measured = {"formulation_id": recipe["id"], "values": values}
         receipt = service.post("/v1/measurements", json={"measurements": [measured]})
         assert receipt.status_code == 201, receipt.text
 

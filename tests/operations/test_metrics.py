@@ -51,7 +51,7 @@ def test_a_fallback_and_a_disagreement_are_counted(own_client, feed, monkeypatch
 
 
 def test_rows_of_batches_are_counted_once(own_client):
-    table = b"id,Na,Al,SO4\na,5.4,0.3,0.05\nb,5.0,0.2,0.04\nc,many,0.2,0.04\n"
+    table = b"id,Na,Al,SO4,K,Cl\na,5.4,0.3,0.05,0.1,0.07\nb,5,0.2,0.04,0,0\nc,many,0,0,0,0\n"
     files = {"file": ("feeds.csv", table)}
     place = own_client.post("/v1/batches?unit=mol/L", files=files).headers["location"]
     deadline = time.monotonic() + 60
@@ -92,3 +92,16 @@ def test_metrics_answer_with_no_database(own_client, service, monkeypatch, is_st
     assert ("plant_version", "demo-law") not in value
     scrape(own_client)
     assert scrape(own_client)["database_up",] == 1
+
+
+def test_coverage_follows_measurements(own_client, feed):
+    assert ("coverage_ratio", "demo-law", "viscosity") not in scrape(own_client)
+    for inside in (True, False):
+        recipe = own_client.post("/v1/optimize", json={"feed": feed, "engine": "sqp"}).json()
+        given = recipe["properties"]["viscosity"]
+        values = {"viscosity": 1.05 * given["value"] if inside else 1.02 * given["interval"][1]}
+        body = {"measurements": [{"formulation_id": recipe["id"], "values": values}]}
+        own_client.post("/v1/measurements", json=body).raise_for_status()
+    value = scrape(own_client)
+    assert value["coverage_ratio", "demo-law", "viscosity"] == 0.5
+    assert value["drift_alarm", "demo-law", "viscosity"] == 0

@@ -10,7 +10,9 @@ from typing import Any
 
 import anyio.to_thread
 from fastapi import FastAPI
+from fastapi.responses import JSONResponse
 from fastapi_offline import FastAPIOffline
+from starlette.routing import Route
 
 from vitrify.api import problems, routes
 from vitrify.api.dashboard import add_dashboard
@@ -56,6 +58,8 @@ def _routes_only() -> FastAPI:
         app.include_router(importlib.import_module(module.name).router)
     generate = app.openapi
     app.openapi = lambda: _with_problem_media_type(generate())  # type: ignore[method-assign]
+    # Ahead of FastAPI's own route, which would build the document while every request waits.
+    app.router.routes.insert(0, Route("/openapi.json", lambda _: JSONResponse(app.openapi())))
     return app
 
 

@@ -125,7 +125,8 @@ def _run_client(program: str, url: URL, *arguments: str) -> None:
         raise UnavailableError(
             f"{program} is not on the PATH: install PostgreSQL's client programs"
         )
-    given = url.translate_connect_args(username="user", database="dbname") | dict(url.query)
+    given = url.translate_connect_args(username="user", database="dbname")
+    given |= {name: ",".join(values) for name, values in url.normalized_query.items()}
     variables = {"PGCONNECT_TIMEOUT": "10", **os.environ}
     if password := given.pop("password", None):
         variables["PGPASSWORD"] = password  # anyone can read a command line

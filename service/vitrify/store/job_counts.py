@@ -21,4 +21,4 @@ def batches_ended(connection: Connection) -> dict[str, bool]:
 
 def tallies(connection: Connection, batch_ids: Sequence[str]) -> dict[str, bytes | None]:
     query = select(batches.c.id, batches.c.tally).where(batches.c.id.in_(batch_ids))
-    return {batch_id: tally for batch_id, tally in connection.execute(query)}
+    return {row.id: row.tally for row in connection.execute(query)}
