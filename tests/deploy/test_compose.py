@@ -1,5 +1,6 @@
 import os
 import subprocess
+import tempfile
 
 import pytest
 import yaml
@@ -12,11 +13,12 @@ PASSWORDS = {"POSTGRES_PASSWORD": "for-a-test", "GRAFANA_PASSWORD": "for-a-test"
 
 
 def config(variables, *options):
-    command = ["docker-compose", "--env-file", os.devnull, "-f", "docker-compose.yml", *options]
-    variables = {"PATH": os.environ["PATH"], **variables}
-    return subprocess.run(
-        [*command, "config"], cwd=ROOT, env=variables, capture_output=True, text=True, timeout=120
-    )
+    with tempfile.NamedTemporaryFile() as empty:  # in place of a developer's own .env
+        command = ["docker-compose", "--env-file", empty.name, "-f", "docker-compose.yml"]
+        variables = {"PATH": os.environ["PATH"], **variables}
+        return subprocess.run(
+            [*command, *options, "config"], cwd=ROOT, env=variables, capture_output=True, text=True
+        )
 
 
 def published(*options):
