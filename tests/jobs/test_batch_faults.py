@@ -11,6 +11,7 @@ import psutil
 import pytest
 from sqlalchemy import func, select
 
+from vitrify.engines.catalogue import engine_named
 from vitrify.errors import ConflictError
 from vitrify.jobs.batches import cancel_batch
 from vitrify.jobs.kinds import batch as kind
@@ -25,7 +26,8 @@ from vitrify.usecases.service import open_service
 
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
-    monkeypatch.setitem(batch_splitting._CHUNK_ROWS, "sqp", 4)
+    small = engine_named("sqp")._replace(chunk_rows=4)
+    monkeypatch.setattr(batch_splitting, "engine_named", lambda _: small)
     monkeypatch.setattr(kind, "_MOST_SAMPLED", 1)
 
 

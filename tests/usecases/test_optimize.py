@@ -5,8 +5,8 @@ import pytest
 from sqlalchemy import select, update
 
 from vitrify.errors import ConflictError
-from vitrify.formulation.outcome import Outcome
-from vitrify.formulation.request import OptimizeRequest
+from vitrify.answer.outcome import Outcome
+from vitrify.answer.request import OptimizeRequest
 from vitrify.store import keys, schema
 from vitrify.store.outcomes import Search
 from vitrify.usecases import sites, tasks
@@ -37,7 +37,7 @@ def test_racing_retries_store_one_outcome(service, ask, monkeypatch):
     with ThreadPoolExecutor(4) as threads:
         results = list(threads.map(lambda _: optimize(service, ask, "live", caller, "k"), range(4)))
     (stored,) = list_formulations(service, Search()).formulations
-    assert {result.formulation.id for result in results} == {stored.id}
+    assert {result.answer.id for result in results} == {stored.id}
     assert sorted(result.is_repeat for result in results) == [False, True, True, True]
 
 
@@ -53,10 +53,10 @@ def test_an_idempotency_key_belongs_to_one_caller_and_one_request(service, ask):
 def test_another_instance_promotes_and_replay_keeps_the_original_versions(
     service, ask, promote_cautious_models
 ):
-    before = optimize(service, ask, "live").formulation
+    before = optimize(service, ask, "live").answer
     with open_service(service.settings) as other_instance:
         promote_cautious_models(other_instance)
-    after = optimize(service, ask, "live").formulation
+    after = optimize(service, ask, "live").answer
     assert {model.version for model in after.models.values()} == {2}
     assert after.waste_loading < before.waste_loading
 
@@ -67,7 +67,7 @@ def test_another_instance_promotes_and_replay_keeps_the_original_versions(
 
 
 def test_replay_notices_a_gram(service, ask):
-    answer = optimize(service, ask, "live").formulation
+    answer = optimize(service, ask, "live").answer
     with service.database.write() as connection:
         outcome = Outcome.from_bytes(connection.scalar(select(schema.outcomes.c.outcome)))
         outcome.batch.additions_kg[0] += 0.001
