@@ -137,3 +137,15 @@ def test_verify_on_the_command_line(environment):
     result = CliRunner().invoke(main, ["verify", "-"], input=body, env=environment)
     assert result.exit_code == 3
     assert "range.B2O3.minimum" in json.loads(result.stdout)["broken"]
+
+
+def test_a_correction_of_a_cheap_recipe_keeps_the_loading_high(client, feed):
+    measured = {"volume_l": 1000, "added_kg": {"silica": 50}}
+    cheap, plain = (
+        _post(client, "optimize", {"feed": feed, "engine": "sqp"} | aim)["id"]
+        for aim in ({"objective": "cost", "min_waste_loading": 0.27}, {})
+    )
+    assert (
+        _post(client, f"formulations/{cheap}/corrections", measured)["additions"]
+        == _post(client, f"formulations/{plain}/corrections", measured)["additions"]
+    )

@@ -88,7 +88,7 @@ def best_loadings(problem: Problem) -> Floats:
     return _loadings(problem, smooth.solve(problem))
 
 
-def loading_margins(problem: Problem, wanted: Floats) -> Floats:
+def loading_margins(problem: Problem, wanted: Floats, deadline: float = np.inf) -> Floats:
     """Negative where no recipe reaches the `wanted` loading.
 
     Discrete choices decide only the sign, which takes far less search than their best would.
@@ -96,7 +96,7 @@ def loading_margins(problem: Problem, wanted: Floats) -> Floats:
     relaxed = sqp.solve(problem)
     margins = _loadings(problem, relaxed) - wanted
     if problem.discrete is not None:
-        found = choose(problem, relaxed, enough=wanted, most_branches=BRANCHES_FOR_A_SIGN)
+        found = choose(problem, relaxed, deadline, enough=wanted, most_branches=BRANCHES_FOR_A_SIGN)
         margins[(margins >= 0) & ~found.is_feasible] = -1e-6
     return margins
 

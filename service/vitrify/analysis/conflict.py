@@ -1,5 +1,6 @@
 """The fewest limits that cannot all be met."""
 
+import time
 from dataclasses import replace
 from itertools import combinations, compress
 from math import comb
@@ -8,59 +9,88 @@ import numpy as np
 
 from vitrify.analysis.case import Case, loading_margins
 from vitrify.arrays import Flags
+from vitrify.engines import smooth
 from vitrify.formulation.limits import LEAST_LOADING, RANGE
 
 Limits = tuple[str, ...]
 MOST_SUBSETS = 130
+HEADROOM = 3  # one set of limits can take this many times as long as another
 
 
-def smallest_conflict(case: Case) -> Limits | None:
+def smallest_conflict(case: Case, deadline: float = np.inf, solve_s: float = 0) -> Limits | None:
     """For a feed with no recipe. No limit of the set can be spared.
 
     The models' range counts as one limit while a property is involved, because a model says
     nothing outside it. Every smaller set is tried too, unless there are over `MOST_SUBSETS`.
-    None if there is a recipe after all, which another engine did not find.
+    None if there is a recipe after all, which another engine did not find, or if the search would
+    pass the `deadline`. `solve_s` is how long one solve of this case is known to take.
     """
+    try:
+        return _search(case, _Trials(case, deadline, solve_s))
+    except TimeoutError:
+        return None
+
+
+def _search(case: Case, trials: "_Trials") -> Limits | None:
     names, discrete = case.problem.limit_names, case.problem.discrete
-    choices = discrete.applied(case.site) if discrete and not _conflicts(case, [names])[0] else ()
+    choices = discrete.applied(case.site) if discrete and not trials.conflict([names])[0] else ()
     names = (*names, *choices)
-    if not _conflicts(case, [names])[0]:
+    if not trials.conflict([names])[0]:
         return None
     linear = names[len(case.site.property_limits.names) :]
-    if _conflicts(case, [linear])[0]:
+    if trials.conflict([linear])[0]:
         candidates = linear
     else:
         candidates = (RANGE, *(name for name in names if not name.startswith(f"{RANGE}.")))
     # The limits at which the search stopped are, as a rule, enough.
-    priced = {
-        *compress(names, (case.solution if choices else case.relaxed).prices[0] > 0),
-        *choices,
-    }
+    problem = case.problem if choices else replace(case.problem, discrete=None)
+    priced = {*compress(names, smooth.solve(problem, trials.deadline).prices[0] > 0), *choices}
     stuck = tuple(name for name in candidates if name in {*priced, RANGE, LEAST_LOADING})
-    found = _irreducible(case, stuck if _conflicts(case, [stuck])[0] else candidates)
+    found = _irreducible(trials, stuck if trials.conflict([stuck])[0] else candidates)
     while len(found) > 1 and comb(len(candidates), len(found) - 1) <= MOST_SUBSETS:
         smaller = list(combinations(candidates, len(found) - 1))
-        conflicting = np.flatnonzero(_conflicts(case, smaller))
+        conflicting = np.flatnonzero(trials.conflict(smaller))
         if not conflicting.size:
             break
-        found = _irreducible(case, smaller[conflicting[0]])
+        found = _irreducible(trials, smaller[conflicting[0]])
     return found
 
 
-def _irreducible(case: Case, limits: Limits) -> Limits:
+def _irreducible(trials: "_Trials", limits: Limits) -> Limits:
     """Drop limits one at a time, while the rest still conflict."""
     doubted = list(limits)
     while doubted:
         without = [tuple(name for name in limits if name != dropped) for dropped in doubted]
-        spare = np.flatnonzero(_conflicts(case, without))
+        spare = np.flatnonzero(trials.conflict(without))
         if not spare.size:
             break
         limits, doubted = without[spare[0]], [doubted[index] for index in spare[1:]]
     return limits
 
 
-def _conflicts(case: Case, subsets: list[Limits]) -> Flags:
-    """Whether each set of limits, alone, leaves no recipe."""
+class _Trials:
+    """Solves in lock step, which cannot be interrupted, so never more at once than time allows."""
+
+    def __init__(self, case: Case, deadline: float, solve_s: float) -> None:
+        self.case, self.deadline, self._solve_s = case, deadline, solve_s
+
+    def conflict(self, subsets: list[Limits]) -> Flags:
+        """Whether each set of limits, alone, leaves no recipe. Raises `TimeoutError`."""
+        found: list[bool] = []
+        while len(found) < len(subsets):
+            started = time.monotonic()
+            affordable = (self.deadline - started) / (HEADROOM * self._solve_s + 1e-9)
+            if affordable < 1:
+                raise TimeoutError
+            group = subsets[len(found) :][: int(min(affordable, len(subsets)))]
+            found += _conflicts(self.case, group, self.deadline).tolist()
+            if (now := time.monotonic()) > self.deadline:  # the branching may have been cut short
+                raise TimeoutError
+            self._solve_s = max((now - started) / len(group), self._solve_s / 2)
+        return np.array(found)
+
+
+def _conflicts(case: Case, subsets: list[Limits], deadline: float) -> Flags:
     problem = case.problem.take(np.zeros(len(subsets), np.intp))
     kept = np.array(
         [
@@ -78,5 +108,5 @@ def _conflicts(case: Case, subsets: list[Limits]) -> Flags:
     for own in set(choices):
         rows = np.flatnonzero([other == own for other in choices])
         alike = replace(relaxed.take(rows), discrete=discrete.keeping(case.site, own))
-        conflicts[rows] = loading_margins(alike, least[rows]) < 0
+        conflicts[rows] = loading_margins(alike, least[rows], deadline) < 0
     return conflicts

@@ -41,10 +41,11 @@ class Explanation(Sourced):
     """The change in loading for 1% more of each analyte, with the recipe solved anew on the
     same discrete choices."""
     smallest_conflict: tuple[str, ...] | None
-    """With no feasible recipe: the fewest limits that cannot all be met."""
+    """With no feasible recipe: the fewest limits that cannot all be met. Null also if the
+    time limit is too short to find them."""
 
 
-def explain(case: Case) -> Explanation:
+def explain(case: Case, deadline: float = np.inf) -> Explanation:
     if not case.site.smooth:
         raise ConflictError(
             "an explanation needs smooth models, and this formulation rests on trees or ReLU "
@@ -63,7 +64,7 @@ def explain(case: Case) -> Explanation:
             key=lambda price: -price.gain_if_removed,
         ),
         "sensitivities": {} if loading is None else _sensitivities(case),
-        "smallest_conflict": smallest_conflict(case) if conflicts else None,
+        "smallest_conflict": smallest_conflict(case, deadline) if conflicts else None,
     }
     return Explanation.model_validate(describe_source(case.site) | own)
 

@@ -66,7 +66,8 @@ def _draw(
     site, charge, columns = case.site, case.charge, case.site.columns
 
     def factors(rsd: Floats) -> Floats:
-        return np.maximum(1 + rsd * rng.standard_normal((count, len(rsd))), 0)
+        # Never quite zero, or a batch of one source could come out with no glass at all.
+        return np.maximum(1 + rsd * rng.standard_normal((count, len(rsd))), 1e-9)
 
     amounts = amounts_kg * factors(charge.source_rsd[0])
     waste = amounts[:, :1] * factors(case.analyte_rsd) @ case.contributions

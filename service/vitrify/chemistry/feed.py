@@ -29,6 +29,7 @@ FeedId = Annotated[
     str, Field(max_length=LONGEST_ID, pattern=r"^[^\x00]*$", coerce_numbers_to_str=True)
 ]
 Size = Annotated[Number, Field(ge=1e-6, le=1e10)]
+TraceAmount = Annotated[NonNegative, Field(le=1e30)]
 # Discriminated, so that a bad value gets one error and not one for each form.
 Rsd = Annotated[
     Annotated[Fraction, Tag("number")]
@@ -61,9 +62,7 @@ class Feed(Spec):
     one an analyte. Analytes that are not named keep the plant's."""
     volume_rsd: Fraction | None = None
     """Relative standard deviation of the amount transferred. Left out, the plant's applies."""
-    traces: dict[Label, Annotated[NonNegative, Field(le=1e30)]] = Field(
-        default_factory=dict, max_length=MOST_ANALYTES
-    )
+    traces: dict[Label, TraceAmount] = Field(default_factory=dict, max_length=MOST_ANALYTES)
     """Species of no mass, such as radionuclides: per litre with concentrations, and per kg of
     oxides with oxides."""
     below_detection: tuple[Label, ...] = Field(default=(), max_length=MOST_ANALYTES)

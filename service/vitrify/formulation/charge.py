@@ -20,6 +20,7 @@ from vitrify.formulation.request import Heel, Options
 from vitrify.formulation.site import Site
 
 WASTE, CHEMICALS, HEEL = 0, slice(1, -1), -1
+LEAST_FEED_SHARE = 2e-4  # of the glass. Every problem demands half of this, so it must be there
 
 
 class ByFeed:
@@ -75,8 +76,10 @@ class Vessel:
             oxides = glass_fractions(heel.composition, site.plant.components, "heel.composition")
             self._sources[HEEL] = [*oxides, *self._traces(heel.traces, "heel.traces")]
             self._inventory_kg[HEEL] = heel.oxide_mass_kg
+            self._require_plausible(self._sources[HEEL, len(oxides) :].tolist(), 1, "heel.traces")
         self._sources *= columns.retention
         self._glass_kg = float(self._inventory_kg @ self._sources @ columns.mass)
+        self._finest_step_kg = float(site.resolution_kg.min())
 
     @classmethod
     def of(cls, site: Site, options: Options) -> Self:
@@ -92,15 +95,9 @@ class Vessel:
             cause = "the plant adds water or sucrose, which cannot be worked out from oxides"
             raise InvalidInputError(f"{cause}: give concentrations", "feed.unit")
         if feed.traces or plant.traces:
-            self._traces(feed.traces, "feed.traces")
-        if feed.glass_mass_kg is not None and feed.glass_mass_kg <= self._glass_kg:
-            cause = f"the heel and the chemicals already make {self._glass_kg:.6g} kg of glass"
-            raise InvalidInputError(cause, "feed.glass_mass_kg")
-        if feed.vessel_volume_l is not None:
-            taken_l = self._inventory_kg @ self._litres_per_kg()
-            if feed.vessel_volume_l <= taken_l:
-                cause = f"the heel and the chemicals already take {taken_l:.6g} L"
-                raise InvalidInputError(cause, "feed.vessel_volume_l")
+            amounts = self._traces(feed.traces, "feed.traces")
+            self._require_plausible(amounts, analysis.oxide_kg_per_l or 1, "feed.traces")
+        self._require_room(feed, analysis)
         return analysis
 
     def charge(self, feeds: Sequence[Feed], analyses: Sequence[Analysis]) -> Charge:
@@ -129,17 +126,10 @@ class Vessel:
             if feed.glass_mass_kg is not None:
                 size[row], size_per_kg[row] = feed.glass_mass_kg, glass_per_kg[row]
             elif feed.vessel_volume_l is not None:
-                water_l, sucrose_kg = supplements(plant, analysis)
-                litres = (1 + water_l + sucrose_kg / SUCROSE_KG_PER_L) / (
-                    analysis.oxide_kg_per_l or 1
-                )
-                size[row], size_per_kg[row] = feed.vessel_volume_l, self._litres_per_kg()
-                size_per_kg[row, WASTE] = litres
+                size[row], size_per_kg[row] = self._free_l(feed), self._litres_per_kg()
+                size_per_kg[row, WASTE] = self._litres_per_kg_of_waste(analysis)
             else:
-                size[row] = feed.oxide_mass_kg or (feed.volume_l or 0) * (
-                    analysis.oxide_kg_per_l or 0
-                )
-                size_per_kg[row, WASTE] = 1
+                size[row], size_per_kg[row, WASTE] = _oxide_kg(feed, analysis), 1
         source_rsd[:, WASTE] = [
             plant.volume_rsd if f.volume_rsd is None else f.volume_rsd for f in feeds
         ]
@@ -151,6 +141,49 @@ class Vessel:
         return Charge(
             sources, inventory_kg, size_per_kg, size, waste_share, analysis_sd, source_rsd
         )
+
+    def _require_room(self, feed: Feed, analysis: Analysis) -> None:
+        """There must be a batch to speak of, and the feed must be a part of it."""
+        if feed.glass_mass_kg is not None:
+            feed_kg = feed.glass_mass_kg - self._glass_kg
+        else:
+            feed_kg = _oxide_kg(feed, analysis)
+            if feed.vessel_volume_l is not None:
+                room_l = self._free_l(feed) - float(self._inventory_kg @ self._litres_per_kg())
+                if room_l <= 0:
+                    taken_l = feed.vessel_volume_l - room_l
+                    cause = f"the heel and the chemicals already take {taken_l:.6g} L"
+                    raise InvalidInputError(cause, "feed.vessel_volume_l")
+                feed_kg = room_l / self._litres_per_kg_of_waste(analysis)
+            if self._glass_kg:
+                retention = self.site.columns.retention[: len(analysis.oxides)]
+                feed_kg *= float(analysis.oxides @ retention)
+        batch_kg = feed_kg + self._glass_kg
+        if feed_kg <= LEAST_FEED_SHARE * batch_kg:
+            cause = (
+                f"the heel and the chemicals already make {self._glass_kg:.6g} kg of glass, "
+                f"which leaves the feed under {LEAST_FEED_SHARE:.2%} of the batch"
+            )
+            raise InvalidInputError(cause, f"feed.{feed.basis}")
+        if batch_kg < self._finest_step_kg:
+            cause = (
+                f"{batch_kg:.3g} kg of oxides is less than one step of the plant's finest scale, "
+                f"{self._finest_step_kg:g} kg"
+            )
+            raise InvalidInputError(cause, f"feed.{feed.basis}")
+
+    def _require_plausible(self, amounts: list[float], oxide_kg: float, field: str) -> None:
+        """Of traces in `oxide_kg`. So far past a limit, no solver can tell one mix from another."""
+        traces = self.site.plant.traces
+        retention = self.site.columns.retention[len(self.site.plant.components) :].tolist()
+        for (name, trace), amount, kept in zip(traces.items(), amounts, retention, strict=True):
+            per_kg = amount / oxide_kg * (kept if trace.basis == "retained" else 1)
+            if trace.maximum_per_kg and per_kg * LEAST_FEED_SHARE > trace.maximum_per_kg:
+                cause = (
+                    f"{per_kg:.3g} {trace.unit} a kg is over {1 / LEAST_FEED_SHARE:,.0f} times "
+                    f"the plant's limit for glass; is it given in {trace.unit}?"
+                )
+                raise InvalidInputError(cause, f"{field}.{name}")
 
     def _traces(self, amounts: dict[str, float], field: str) -> list[float]:
         traces = self.site.plant.traces
@@ -175,8 +208,20 @@ class Vessel:
                     f"the plant gives no density for {name}", "feed.vessel_volume_l"
                 )
             litres.append(1 / chemical.density_kg_per_l)
-        if not (self.heel and self.heel.oxide_mass_kg):
-            return np.array([*litres, 0])
-        if self.heel.volume_l is None:
+        return np.array([*litres, 0])
+
+    def _litres_per_kg_of_waste(self, analysis: Analysis) -> float:
+        water_l, sucrose_kg = supplements(self.site.plant, analysis)
+        return (1 + water_l + sucrose_kg / SUCROSE_KG_PER_L) / (analysis.oxide_kg_per_l or 1)
+
+    def _free_l(self, feed: Feed) -> float:
+        """The vessel, less the heel, which takes its room even if it is only rinse water."""
+        heel = self.heel
+        if heel and heel.oxide_mass_kg and heel.volume_l is None:
             raise InvalidInputError("is needed when the vessel sets the size", "heel.volume_l")
-        return np.array([*litres, self.heel.volume_l / self.heel.oxide_mass_kg])
+        return (feed.vessel_volume_l or 0) - ((heel.volume_l or 0) if heel else 0)
+
+
+def _oxide_kg(feed: Feed, analysis: Analysis) -> float:
+    """Of a feed whose size is its own amount."""
+    return feed.oxide_mass_kg or (feed.volume_l or 0) * (analysis.oxide_kg_per_l or 0)

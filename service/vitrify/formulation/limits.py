@@ -12,6 +12,7 @@ from vitrify.uncertainty.property_model import PropertyModel, to_modelled
 
 SIDES = (("minimum", 1.0), ("maximum", -1.0))
 LEAST_LOADING, RANGE, STOCK = "min_waste_loading", "range", "stock"
+_ONE_PPM = 1e-6
 
 
 class Columns:
@@ -164,7 +165,13 @@ class PropertyLimits:
             ratio = glass @ weights / mass
             slope = (weights - ratio[:, None] * total) / mass[:, None]
             if is_log:
-                ratio = np.maximum(ratio, 1e-12)
+                floor = 1e-12
+                if self.sign[row] > 0:
+                    # The log of a vanishing minimum is endlessly steep. A floor errs on the safe
+                    # side, and lets the limit lie flat where the glass has none of its components.
+                    floor = max(_ONE_PPM * np.abs(weights).max(), floor)
+                    slope *= (ratio > floor)[:, None]
+                ratio = np.maximum(ratio, floor)
                 ratio, slope = np.log(ratio), slope / ratio[:, None]
             value[:, row], gradient[:, row] = ratio, slope
         return value, gradient

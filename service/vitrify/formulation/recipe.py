@@ -134,7 +134,8 @@ class Conflict(Sourced):
     """The limits in the way."""
     smallest_conflict: tuple[str, ...] | None
     """The fewest limits that cannot all be met; `range` is the models' whole composition range.
-    Null for a row of a batch, whose explanation gives it, and for models that are not smooth."""
+    Null for a row of a batch and where it would take too long, when the explanation gives it,
+    and for models that are not smooth."""
     nearest_waste_loading: float | None
     """The highest loading that can be reached; null if no loading meets the other limits."""
 

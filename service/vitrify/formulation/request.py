@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from vitrify.chemistry.chemical import Portion, Price
-from vitrify.chemistry.feed import Feed
+from vitrify.chemistry.feed import Feed, TraceAmount
 from vitrify.formulation.plant import ChemicalCount, Confidence
 from vitrify.spec import Fraction, Name, NonNegative, Spec
 
@@ -35,7 +35,7 @@ class Heel(Spec):
     """The room that it takes. Needed with `vessel_volume_l`."""
     waste_loading: Fraction = 0
     """The share of it that counts as waste."""
-    traces: dict[Name, NonNegative] = Field({}, max_length=100)
+    traces: dict[Name, TraceAmount] = Field({}, max_length=100)
     """Trace species, for each kg of its oxides."""
 
 

@@ -1,5 +1,7 @@
 """Questions about a feed. A stored one is judged by the versions that formulated it."""
 
+import time
+
 from vitrify.analysis import trade_offs
 from vitrify.analysis.explanation import Explanation
 from vitrify.analysis.flexibility import Flexibility, FlexibilityRequest
@@ -12,7 +14,8 @@ from vitrify.usecases.service import Service
 
 def explain(service: Service, formulation_id: str) -> Explanation:
     stored = stored_with_feed(service, formulation_id)
-    return service.run(stored.model_set_id, tasks.explain, stored.request)
+    deadline = time.monotonic() + service.settings.time_limit_s
+    return service.run(stored.model_set_id, tasks.until, deadline, tasks.explain, stored.request)
 
 
 def flexibility(service: Service, formulation_id: str, request: FlexibilityRequest) -> Flexibility:
@@ -23,11 +26,9 @@ def flexibility(service: Service, formulation_id: str, request: FlexibilityReque
 
 
 def trade_off(service: Service, request: trade_offs.TradeOffRequest) -> trade_offs.TradeOff:
-    model_set_id, time_limit_s = (
-        service.serving_set_id(request.plant),
-        service.settings.time_limit_s,
-    )
-    return service.run(model_set_id, trade_offs.trade_off, request, time_limit_s)
+    model_set_id = service.serving_set_id(request.plant)
+    deadline = time.monotonic() + service.settings.time_limit_s
+    return service.run(model_set_id, tasks.until, deadline, trade_offs.trade_off, request)
 
 
 def monte_carlo(service: Service, formulation_id: str, request: MonteCarloRequest) -> MonteCarlo:

@@ -76,6 +76,7 @@ def correction_request(
         if correction.unavailable is None
         else correction.unavailable,
         "min_waste_loading": None,
+        "objective": "loading",  # with no loading to reach, the least cost would give it away
     }
     return before.model_copy(update=changes)
 

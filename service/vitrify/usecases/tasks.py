@@ -1,5 +1,10 @@
 """What workers compute. Kept apart from the use cases, so that a worker imports no SQL."""
 
+import math
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
 from vitrify.analysis import explanation, monte_carlo
 from vitrify.analysis import flexibility as drift
 from vitrify.analysis.case import Case
@@ -10,15 +15,41 @@ from vitrify.formulation.prediction import PredictRequest, predict
 from vitrify.formulation.request import OptimizeRequest
 from vitrify.formulation.site import Site
 
+MOST_SECONDS_FOR_A_CONFLICT = 10.0
+
+_Result = TypeVar("_Result")
+
+
+def until(site: Site, deadline: float, solve: Callable[..., _Result], *args: object) -> _Result:
+    """`solve(site, *args, time_limit_s)`, with what a wait for the worker has left of the time.
+
+    A search that used the whole limit after a wait would end too late, and lose its recipe.
+    The `deadline` is on `time.monotonic`, which the processes of one machine share.
+    """
+    return solve(site, *args, max(deadline - time.monotonic(), 0))
+
 
 def solve_one(site: Site, request: OptimizeRequest, time_limit_s: float) -> Outcome:
-    return as_answer(site, request, formulate(site, [request.feed], request, time_limit_s)[0])
+    started = time.monotonic()
+    (outcome,) = formulate(site, [request.feed], request, time_limit_s)
+    spent_s = time.monotonic() - started
+    return as_answer(site, request, outcome, (time_limit_s - spent_s) / 2, spent_s)
 
 
-def as_answer(site: Site, request: OptimizeRequest, outcome: Outcome) -> Outcome:
-    """A recipe, or a conflict with its smallest set of limits. Anything else is raised."""
+def as_answer(
+    site: Site,
+    request: OptimizeRequest,
+    outcome: Outcome,
+    spare_s: float = math.inf,
+    solve_s: float = 0,
+) -> Outcome:
+    """A recipe, or a conflict with its smallest set of limits. Anything else is raised.
+
+    The set is left out if `spare_s` is too short for it: the refusal itself must not be lost.
+    """
     if require_answer(outcome).status == "infeasible" and site.smooth:
-        outcome.smallest_conflict = smallest_conflict(Case.of(site, request))
+        deadline = time.monotonic() + min(spare_s, MOST_SECONDS_FOR_A_CONFLICT)
+        outcome.smallest_conflict = smallest_conflict(Case.of(site, request), deadline, solve_s)
     return outcome
 
 
@@ -27,8 +58,8 @@ def predict_as_json(site: Site, request: PredictRequest) -> str:
     return predict(site, request).model_dump_json()
 
 
-def explain(site: Site, request: OptimizeRequest) -> explanation.Explanation:
-    return explanation.explain(Case.of(site, request))
+def explain(site: Site, request: OptimizeRequest, time_limit_s: float) -> explanation.Explanation:
+    return explanation.explain(Case.of(site, request), time.monotonic() + time_limit_s)
 
 
 def flexibility(

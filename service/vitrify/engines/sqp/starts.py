@@ -5,6 +5,7 @@ by solving feeds scattered about its reference feeds from many starts. A feed th
 optima of the nearest of those feeds, taking only recipes that differ from one another.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
@@ -12,7 +13,8 @@ import numpy as np
 
 from vitrify.arrays import Flags, Floats
 from vitrify.engines.sqp.descent import descend
-from vitrify.formulation.charge import WASTE, Vessel
+from vitrify.errors import InvalidInputError
+from vitrify.formulation.charge import WASTE, Charge, Vessel
 from vitrify.formulation.problem import Demands, Problem, pose
 from vitrify.formulation.request import Options
 from vitrify.formulation.site import Site
@@ -53,13 +55,15 @@ _ATLASES: WeakKeyDictionary[Site, Atlas | None] = WeakKeyDictionary()
 def atlas_of(site: Site) -> Atlas | None:
     """None for a plant with no reference feed that solves."""
     if site not in _ATLASES:
-        _ATLASES[site] = _survey(site) if site.plant.reference_feeds else None
+        _ATLASES[site] = _survey(site)
     return _ATLASES[site]
 
 
 def _survey(site: Site) -> Atlas | None:
-    probes = _probes(site, PROBES if site.stack.is_quadratic else PROBES_FOR_SLOW_MODELS)
-    count = len(probes)
+    if (references := _references(site)) is None:
+        return None
+    count = PROBES if site.stack.is_quadratic else PROBES_FOR_SLOW_MODELS
+    probes = _probes(site, references, count)
     starts = probes.scattered_starts(count * STARTS_PER_PROBE)
     own_starts = starts.reshape(count, count, STARTS_PER_PROBE, -1)[range(count), range(count)]
     searches = probes.take(np.repeat(np.arange(count), STARTS_PER_PROBE))
@@ -76,13 +80,20 @@ def _survey(site: Site) -> Atlas | None:
     return Atlas(_wastes(searches), found.x, prices, alike, 2 * float(gaps.max()))
 
 
-def _probes(site: Site, count: int) -> Problem:
+def _references(site: Site) -> Charge | None:
+    """The reference feeds that can be read. A fault in one is no fault of the feed at hand."""
+    vessel, feeds, analyses = Vessel.of(site, Options()), [], []
+    for feed in site.plant.reference_feeds:
+        with suppress(InvalidInputError):
+            analyses.append(vessel.read(feed))
+            feeds.append(feed)
+    return vessel.charge(feeds, analyses) if feeds else None
+
+
+def _probes(site: Site, charge: Charge, count: int) -> Problem:
     """Blends of the reference feeds, with every component but the main one scaled by 1/3 to 3."""
-    feeds = site.plant.reference_feeds
-    vessel = Vessel.of(site, Options())
-    charge = vessel.charge(feeds, [vessel.read(feed) for feed in feeds])
     rng = np.random.default_rng(0)
-    blend = rng.dirichlet(np.ones(len(feeds)), count)
+    blend = rng.dirichlet(np.ones(len(charge.size)), count)
     waste, analysis_sd = blend @ charge.sources[:, WASTE], blend @ charge.analysis_sd
     factors = 3 ** rng.uniform(-1, 1, waste.shape)
     factors[range(count), (waste * site.columns.mass).argmax(axis=1)] = 1

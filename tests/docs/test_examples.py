@@ -1,0 +1,78 @@
+"""The manual's examples, run straight from its pages against a real service."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.deploy.processes import ROOT, eventually, started
+
+needs_curl = pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
+
+
+@pytest.fixture(scope="module")
+def run_page(tmp_path_factory):
+    """Runs a page's `sh` blocks in one shell, and gives the replies that they print."""
+    folder = tmp_path_factory.mktemp("examples")
+    log, serve = folder / "log", [sys.executable, "-m", "vitrify.cli", "serve", "--port", "0"]
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    variables = os.environ | {"VITRIFY_WORKERS": "1", "PATH": path, "no_proxy": "127.0.0.1"}
+    with log.open("w") as output, started(serve, cwd=folder, env=variables, stdout=output):
+        eventually(lambda: "curl" in log.read_text())
+        url = re.search(r"Listening on (\S+)", log.read_text())[1]
+        known = {"URL": url, "KEY": (folder / "vitrify-data/admin.key").read_text().strip()}
+
+        def run(page):
+            blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+            script = "".join(blocks).replace("http://127.0.0.1:8000", url)
+            done = subprocess.run(
+                ["sh", "-ec", script],
+                cwd=folder,
+                env=variables | known,
+                capture_output=True,
+                text=True,
+                timeout=120,
+            )
+            assert done.returncode == 0, done.stdout[-1000:] + done.stderr
+            replies, rest = [], done.stdout.strip()
+            while rest:
+                reply, end = json.JSONDecoder().raw_decode(rest)
+                replies.append(reply)
+                rest = rest[end:].lstrip()
+            return replies
+
+        yield run
+
+
+@needs_curl
+def test_the_api_page(run_page):
+    (recipe,) = run_page("api.md")
+    assert (recipe["feed_id"], recipe["status"]) == ("AP-107", "optimal")
+
+
+@needs_curl
+def test_the_page_on_real_batches(run_page):
+    sampled, verdict, corrected, steps, explained, flexibility = run_page("real-batches.md")
+    spread = sampled["waste_loading_sd"]
+    assert spread["sampled"] == pytest.approx(spread["first_order"], rel=0.1)
+    assert verdict["acceptable"] == (not verdict["broken"])
+    assert corrected["feed_volume_l"] == 1150
+    first, second = steps["formulations"]
+    assert second["id"] == corrected["id"]
+    assert explained["waste_loading"] == pytest.approx(first["waste_loading"], abs=1e-4)
+    assert flexibility["loading"]["index"] > flexibility["recipe"]["index"] > 0
+
+
+def test_the_table_of_routes_names_every_resource(client):
+    page = (ROOT / "docs/api.md").read_text()
+    table = "".join(line for line in page.splitlines() if line.startswith("| `/"))
+    paths = client.app.openapi()["paths"]
+    resources = {re.match(r"(/v1)?/[^/]+", path)[0] for path in paths}
+    assert {name for name in resources if not re.search(f"`{name}[`/]", table)} == set()
+    for linked in re.findall(r"\]\(([\w-]+\.md)", table):
+        assert (ROOT / "docs" / linked).is_file()
