@@ -5,8 +5,8 @@ import pytest
 from sqlalchemy import select, update
 
 from vitrify.errors import ConflictError
-from vitrify.answer.outcome import Outcome
-from vitrify.answer.request import OptimizeRequest
+from vitrify.formulation.outcome import Outcome
+from vitrify.formulation.request import OptimizeRequest
 from vitrify.store import keys, schema
 from vitrify.store.outcomes import Search
 from vitrify.usecases import sites, tasks
