@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 from vitrify.chemistry.components import find_component
 from vitrify.errors import InvalidInputError
 from vitrify.tables.cells import DecimalsPoll, quoted
+from vitrify.tables.dates import iso_dates
 from vitrify.tables.documents import document_grid, open_document, printable
 from vitrify.tables.glasses import GlassTable, read_glass_table
 from vitrify.tables.grid import Grid, delimited_grid, kind_of, workbook_grid
@@ -28,7 +30,7 @@ _TEXTS = {
     "source": "source",
     "composition": "composition",
 }
-_REMARKS = ("note", "notes", "comment", "comments")
+_REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks")
 _AT_TEMPERATURE = re.compile(r"(.+?)_(?:at_)?(\d{1,4})_?c")
 
 Document = dict[str, object]
@@ -85,7 +87,14 @@ def _refuse_limits(table: GlassTable, heading: str) -> None:
 
 def _cells(table: GlassTable, heading: str, key: str, properties: Sequence[str]) -> list[object]:
     if key in _TEXTS:
-        return [text or None for text in table.texts(heading)]
+        # A sample's name tells a repeat from a new value, so it must not depend on the saving.
+        texts = (unicodedata.normalize("NFC", " ".join(it.split())) for it in table.texts(heading))
+        by_line = {line: text for line, text in zip(table.lines, texts, strict=True) if text}
+        if _TEXTS[key] == "measured_at":
+            by_line = iso_dates(by_line, f"column {quoted(heading)}")
+        elif key == "composition":
+            by_line = {line: key_of(it).replace("yzed", "ysed") for line, it in by_line.items()}
+        return [by_line.get(line) for line in table.lines]
     if key not in ("replicate", "simulated"):
         choices = ", ".join([*properties, *dict.fromkeys(_TEXTS.values()), "replicate, simulated"])
         cause = f"beside oxides and notes, the columns can be {choices}"
