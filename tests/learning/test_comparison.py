@@ -201,6 +201,15 @@ def test_a_plant_gets_what_its_own_model_gives(service, environment):
     assert refused.exit_code == 1 and "has no" in refused.stderr
 
 
+def test_a_plant_tries_trees_with_an_engine_that_takes_them(service, environment):
+    table = [simulation.STARTER / "training.csv", "--plant", "demo-law", "--log", "--folds", 2]
+    chosen = ["--target", "pct", "--model", "linear_tree", "--interval", "scaled_conformal"]
+    (found,) = json.loads(run(*table, *chosen, "--json", env=environment).stdout)
+    assert 0.2 < found["waste_loading"] < 0.35
+    (found,) = json.loads(run(*table, *chosen, "--json", "--engine", "sqp", env=environment).stdout)
+    assert found["rmse"] and "no derivatives" in found["plant_error"]
+
+
 def finished(client, location):
     for _ in range(1200):
         if (job := client.get(location).json())["state"] not in ("queued", "running"):

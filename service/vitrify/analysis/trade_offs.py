@@ -69,6 +69,9 @@ class TradeOff(Sourced):
     """False if the time limit stopped an engine, or a point could not be solved."""
 
 
+_MOST_SHARES = 2
+
+
 class _Trial(NamedTuple):
     changes: Changes
     outcome: Outcome
@@ -80,8 +83,13 @@ def trade_off(site: Site, request: TradeOffRequest, time_limit_s: float) -> Trad
 
     def attempt(**changes: str | float) -> Outcome:
         changes["engine"] = engine
-        share_s = (deadline - time.monotonic()) / max(request.points - len(trials), 1)
-        (outcome,) = formulate(site, [request.feed], request.model_copy(update=changes), share_s)
+        # Few points that are found are worth more than many that each run out of time.
+        shares = min(max(request.points - len(trials), 1), _MOST_SHARES)
+        options, share_s = (
+            request.model_copy(update=changes),
+            (deadline - time.monotonic()) / shares,
+        )
+        (outcome,) = formulate(site, [request.feed], options, share_s, "local")
         trials.append(_Trial(changes, outcome))
         return outcome
 

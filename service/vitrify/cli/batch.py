@@ -49,9 +49,10 @@ def _account(batch: Batch) -> str:
     if spread := summary.waste_loading:
         lines.append(
             f"{summary.glass_mass_kg:,.0f} kg of glass, at a waste loading of {spread.minimum:.2%}"
-            f" to {spread.maximum:.2%} (mean {spread.mean:.2%}). Gekko agrees on"
-            f" {summary.agreement.agreeing} of {summary.agreement.sampled} sampled."
+            f" to {spread.maximum:.2%} (mean {spread.mean:.2%})."
         )
+        if (agreement := summary.agreement).sampled:
+            lines[-1] += f" Gekko agrees on {agreement.agreeing} of {agreement.sampled} sampled."
     if ignored := batch.request.ignored_columns:
         lines.append(f"Columns not read: {', '.join(map(repr, ignored))}.")
     if batch.simulated:

@@ -6,20 +6,27 @@ from collections.abc import Sequence
 from vitrify.chemistry.analysis import Analysis
 from vitrify.chemistry.feed import Feed
 from vitrify.engines.catalogue import Engine, choose_engine, engine_named
-from vitrify.engines.solution import AGREEMENT
+from vitrify.engines.solution import AGREEMENT, Effort
 from vitrify.engines.task import Brief, Task
 from vitrify.errors import InvalidInputError, UnavailableError
 from vitrify.formulation.outcome import Outcome
 from vitrify.formulation.request import Options
 from vitrify.formulation.site import Site
 
+UNEVEN_SHARES = 3  # a search with no proof ends by itself, so a hard one may borrow from the rest
+
 
 def formulate(
-    site: Site, feeds: Sequence[Feed], options: Options, time_limit_s: float
+    site: Site,
+    feeds: Sequence[Feed],
+    options: Options,
+    time_limit_s: float,
+    effort: Effort = "full",
 ) -> list[Outcome]:
     """An outcome for each feed. Options that the plant cannot take raise `InvalidInputError`."""
     deadline = time.monotonic() + time_limit_s
-    brief, engine = Brief.of(site, options), engine_named(choose_engine(site, options))
+    name = choose_engine(site, options, for_batch=effort != "full")
+    brief, engine = Brief.of(site, options, effort), engine_named(name)
     outcomes: dict[int, Outcome] = {}
     readable: list[tuple[int, Feed, Analysis]] = []
     for row, feed in enumerate(feeds):
@@ -30,6 +37,8 @@ def formulate(
     for start in range(0, len(readable), engine.feeds_at_once):
         rows, group, analyses = zip(*readable[start : start + engine.feeds_at_once], strict=True)
         now, share = time.monotonic(), len(rows) / (len(readable) - start)
+        if effort != "full":
+            share = min(UNEVEN_SHARES * share, 1)
         task = brief.task(group, analyses, now + (deadline - now) * share)
         solved = engine.answer(task)
         if brief.demands.least_cost:

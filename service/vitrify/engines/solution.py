@@ -1,6 +1,7 @@
 """What an engine finds for each feed of a problem. It is a proposal until the check passes it."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from vitrify.formulation.problem import PENALTY, Problem
 
 TOLERATED_SHORTFALL = 1e-5
 AGREEMENT = 1e-4  # two answers this close are as good as each other: 0.01 wt% of loading
+
+Effort = Literal["any", "local", "full"]
+"""Where a slow engine may stop: at any recipe, at a local optimum, or only with its proof."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from vitrify.chemistry.analysis import Analysis
 from vitrify.chemistry.feed import Feed
+from vitrify.engines.solution import Effort
 from vitrify.formulation.charge import Charge, Vessel
 from vitrify.formulation.problem import Demands, Problem, pose
 from vitrify.formulation.request import Options
@@ -18,16 +19,19 @@ class Brief(NamedTuple):
     vessel: Vessel
     demands: Demands
     options: Options
+    effort: Effort
 
     @classmethod
-    def of(cls, site: Site, options: Options) -> "Brief":
+    def of(cls, site: Site, options: Options, effort: Effort = "full") -> "Brief":
         """Options that the plant cannot take raise `InvalidInputError`."""
-        return cls(Vessel.of(site, options), Demands.of(site, options), options)
+        return cls(Vessel.of(site, options), Demands.of(site, options), options, effort)
 
     def task(self, feeds: Sequence[Feed], analyses: Sequence[Analysis], deadline: float) -> "Task":
         charge = self.vessel.charge(feeds, analyses)
         problem = pose(self.vessel.site, charge, self.demands)
-        return Task(feeds, analyses, charge, problem, self.demands, self.options, deadline)
+        return Task(
+            feeds, analyses, charge, problem, self.demands, self.options, deadline, self.effort
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,3 +44,4 @@ class Task:
     options: Options
     deadline: float
     """On `time.monotonic`."""
+    effort: Effort

@@ -42,12 +42,13 @@ class ComparisonSettings(Spec):
     """Also formulate this plant's reference feeds, with each pairing in place of its model."""
     property: Name | None = None
     """The plant's name for the property. Left out, the target's."""
-    engine: EngineName = "sqp"
-    """For the reference feeds."""
+    engine: EngineName | None = None
+    """For the reference feeds. Left out, `sqp`, or for trees and ReLU networks the local search
+    of `mip`, without its proof."""
 
     @model_validator(mode="after")
     def _has_its_plant(self) -> Self:
-        if self.plant is None and (self.property or self.engine != "sqp"):
+        if self.plant is None and (self.property or self.engine):
             raise ValueError("`property` and `engine` need a `plant`")
         return self
 

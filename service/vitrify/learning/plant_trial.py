@@ -3,7 +3,9 @@
 import time
 from dataclasses import dataclass, replace
 
+from vitrify.engines.catalogue import choose_engine
 from vitrify.engines.formulate import formulate
+from vitrify.engines.solution import Effort
 from vitrify.errors import InvalidInputError
 from vitrify.formulation.plant import Plant
 from vitrify.formulation.request import Options
@@ -65,9 +67,14 @@ class Vacancy:
         )
         site = Site(self.plant, self.models | {self.name: replace(served, model=model)})
         feeds = self.plant.reference_feeds
-        formulate(site, feeds[:1], Options(engine="sqp"), _TIME_LIMIT_S)  # fills the caches
+        try:
+            choose_engine(site, self.options)
+        except InvalidInputError as error:  # the engine asked for cannot take this family
+            return PlantTrial(plant_error=str(error))
+        formulate(site, feeds[:1], self.options, _TIME_LIMIT_S, "any")  # fills the caches
         started = time.perf_counter()
-        outcomes = [formulate(site, [feed], self.options, _TIME_LIMIT_S)[0] for feed in feeds]
+        effort: Effort = "full" if self.options.engine else "local"
+        outcomes = [formulate(site, [it], self.options, _TIME_LIMIT_S, effort)[0] for it in feeds]
         elapsed_s = time.perf_counter() - started
         loadings = [outcome.batch.waste_loading for outcome in outcomes if outcome.batch]
         faults = (

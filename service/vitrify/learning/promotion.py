@@ -1,10 +1,12 @@
 """The gate that a model passes before plants rely on it. It solves, so run it in a worker."""
 
+import time
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from vitrify.engines.formulate import formulate
+from vitrify.engines.solution import Effort
 from vitrify.errors import InvalidInputError
 from vitrify.formulation.outcome import Outcome
 from vitrify.formulation.request import Options
@@ -18,14 +20,16 @@ from vitrify.uncertainty.property_model import PropertyModel
 from vitrify.uncertainty.widening import width_ratio
 
 _TIME_LIMIT_S = 60.0
+"""For all the solving of one review, however many plants use the model."""
 
 
 def objections_to(candidate: ServedModel, sites: Sequence[Site]) -> list[Objection]:
     """Why `candidate` should not replace its namesake in `sites`, which are those in service."""
     levels = [USUAL_LEVEL, *(site.plant.confidence for site in sites)]
     found = list(_about_intervals(candidate.model, levels))
-    for site in sites:
-        found += _about_plant(candidate, site)
+    deadline = time.monotonic() + _TIME_LIMIT_S
+    for done, site in enumerate(sites):
+        found += _about_plant(candidate, site, (deadline - time.monotonic()) / (len(sites) - done))
     serving = {
         m.version for site in sites for m in site.models.values() if m.name == candidate.name
     }
@@ -38,10 +42,12 @@ def with_model(site: Site, candidate: ServedModel) -> Site:
     return Site(site.plant, models)
 
 
-def solve_reference_feeds(site: Site) -> dict[str, Outcome]:
+def solve_reference_feeds(
+    site: Site, time_limit_s: float = _TIME_LIMIT_S, effort: Effort = "local"
+) -> dict[str, Outcome]:
     """By each feed's place in the plant, with its id."""
     feeds = site.plant.reference_feeds
-    outcomes = formulate(site, feeds, Options(engine="sqp"), _TIME_LIMIT_S)
+    outcomes = formulate(site, feeds, Options(), time_limit_s, effort)
     labels = (f"{row} ({feed.id})" if feed.id else str(row) for row, feed in enumerate(feeds))
     return dict(zip(labels, outcomes, strict=True))
 
@@ -89,7 +95,7 @@ def _about_chances(report: ClassificationReport) -> Iterator[Objection]:
             yield Objection(check="coverage", detail=detail)
 
 
-def _about_plant(candidate: ServedModel, site: Site) -> Iterator[Objection]:
+def _about_plant(candidate: ServedModel, site: Site, time_limit_s: float) -> Iterator[Objection]:
     plant = f"plant {site.plant.name}"
     try:
         proposed = with_model(site, candidate)
@@ -98,8 +104,11 @@ def _about_plant(candidate: ServedModel, site: Site) -> Iterator[Objection]:
         return
     if proposed.simulated and not site.simulated:
         yield Objection(check="origin", detail=f"it would put {plant} on simulated data")
-    today = solve_reference_feeds(site)
-    for feed, outcome in solve_reference_feeds(proposed).items():
-        if today[feed].status == "optimal" and outcome.status != "optimal":
+    outcomes = solve_reference_feeds(proposed, time_limit_s * 2 / 3, "any")
+    lost = {feed: outcome for feed, outcome in outcomes.items() if outcome.status != "optimal"}
+    today = solve_reference_feeds(site, time_limit_s / 3, "any") if lost else {}
+    for feed, outcome in lost.items():
+        # A search that ran out of time has not shown that the feed has no recipe today.
+        if today[feed].status == "optimal" or today[feed].cut_short:
             detail = f"reference feed {feed} of {plant} no longer solves: {outcome.message}"
             yield Objection(check="reference_feeds", detail=detail)

@@ -5,11 +5,11 @@ from statistics import fmean
 
 from vitrify.engines.formulate import formulate
 from vitrify.errors import InvalidInputError
-from vitrify.formulation.request import OptimizeRequest
+from vitrify.formulation.request import ENGINE_OF_SETTING, OptimizeRequest
 from vitrify.formulation.site import Site
 from vitrify.spec import Spec
 
-_TIME_LIMIT_S = 30.0
+_TIME_LIMIT_S = 15.0
 
 
 class ReplayedFeed(Spec):
@@ -56,9 +56,10 @@ def replay(today: Site, proposed: Site, requests: Sequence[OptimizeRequest]) -> 
 
 
 def _loading(site: Site, request: OptimizeRequest) -> float | None:
-    options = request.model_copy(update={"engine": "sqp"})
+    """By the quickest engine that fits: the one that was asked for may not take this model."""
+    options = request.model_copy(update=dict.fromkeys(("engine", *ENGINE_OF_SETTING)))
     try:
-        (outcome,) = formulate(site, [request.feed], options, _TIME_LIMIT_S)
+        (outcome,) = formulate(site, [request.feed], options, _TIME_LIMIT_S, "local")
     except InvalidInputError:  # the plant has changed since it was asked
         return None
     return outcome.batch.waste_loading if outcome.batch else None

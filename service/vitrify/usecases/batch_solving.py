@@ -45,8 +45,10 @@ def solve_chunk(
         rows.append((row.id, outcome.status, outcome.engine, loading, request, outcome.to_bytes()))
 
     tally = Tally.of(outcomes, list(site.plant.chemicals))
-    by_gekko = [outcome for outcome in outcomes if outcome.batch]
-    if options.engine == "sqp":
+    by_gekko = []  # `mip` and `evolutionary` ask for no second opinion
+    if options.engine in ("gekko", "gekko-full"):
+        by_gekko = [outcome for outcome in outcomes if outcome.batch]
+    elif options.engine == "sqp":
         solved = [
             row.feed for row, own in zip(read, outcomes, strict=True) if row.feed and own.batch
         ]

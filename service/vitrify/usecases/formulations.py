@@ -1,6 +1,7 @@
 """The history: list, fetch and replay."""
 
 import math
+import time
 from dataclasses import replace
 
 from vitrify.formulation.outcome import Outcome
@@ -57,7 +58,9 @@ def _solve_again(service: Service, stored: StoredOutcome | UnreadRow) -> Outcome
     request = stored.request
     if stored.outcome.status in ("invalid", "failed"):  # for one request, these would be errors
         return service.run(model_set_id, solve_each, [request.feed], request, time_limit_s)[0]
-    return service.run(model_set_id, tasks.solve_one, request, time_limit_s)
+    return service.run(
+        model_set_id, tasks.until, time.monotonic() + time_limit_s, tasks.solve_one, request
+    )
 
 
 def _same_answer(first: Outcome, second: Outcome) -> bool:

@@ -1,5 +1,7 @@
 """One feed in, one stored answer out."""
 
+import time
+
 from vitrify.formulation.request import OptimizeRequest
 from vitrify.store import idempotency, outcomes, steps
 from vitrify.store.keys import ApiKey
@@ -24,7 +26,8 @@ def optimize(
     def make(claim: idempotency.Claim | None) -> Formulation:
         plant = plant_of_step(service, request.corrects, "corrects", request.plant)
         model_set_id = service.serving_set_id(plant)
-        outcome = service.run(model_set_id, tasks.solve_one, request, service.settings.time_limit_s)
+        deadline = time.monotonic() + service.settings.time_limit_s
+        outcome = service.run(model_set_id, tasks.until, deadline, tasks.solve_one, request)
         with service.database.write() as connection:
             stored = outcomes.add(
                 connection,

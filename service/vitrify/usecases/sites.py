@@ -15,6 +15,7 @@ from vitrify.formulation.site import Site
 from vitrify.store.site_source import SiteSource
 
 SITES_KEPT = 8
+_ROUGH_WARM_UP_S = 3.0  # loads the solver for trees, whose search could fill any time limit
 
 _Result = TypeVar("_Result")
 _Arguments = ParamSpec("_Arguments")
@@ -67,7 +68,11 @@ def warm_up(source: SiteSource | None, time_limit_s: float) -> None:
     if source is not None:
         with suppress(VitrifyError):  # requests and the readiness check report it
             site = site_of(source)
-            formulate(site, site.plant.reference_feeds[:1], Options(), time_limit_s)
+            feeds = site.plant.reference_feeds[:1]
+            if site.smooth:
+                formulate(site, feeds, Options(), time_limit_s)
+            else:
+                formulate(site, feeds, Options(), min(time_limit_s, _ROUGH_WARM_UP_S), "any")
 
 
 def _cached(sha256: str) -> Site | None:

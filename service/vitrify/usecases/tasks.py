@@ -9,6 +9,7 @@ from vitrify.analysis import explanation, monte_carlo
 from vitrify.analysis import flexibility as drift
 from vitrify.analysis.case import Case
 from vitrify.analysis.conflict import smallest_conflict
+from vitrify.analysis.linear_conflict import linear_conflict
 from vitrify.engines.formulate import formulate, require_answer
 from vitrify.formulation.outcome import Batch, Outcome
 from vitrify.formulation.prediction import PredictRequest, predict
@@ -16,6 +17,8 @@ from vitrify.formulation.request import OptimizeRequest
 from vitrify.formulation.site import Site
 
 MOST_SECONDS_FOR_A_CONFLICT = 10.0
+
+SEARCH_SHARE = 0.9  # the rest is for a solver to notice the time, and for the check
 
 _Result = TypeVar("_Result")
 
@@ -26,7 +29,7 @@ def until(site: Site, deadline: float, solve: Callable[..., _Result], *args: obj
     A search that used the whole limit after a wait would end too late, and lose its recipe.
     The `deadline` is on `time.monotonic`, which the processes of one machine share.
     """
-    return solve(site, *args, max(deadline - time.monotonic(), 0))
+    return solve(site, *args, SEARCH_SHARE * max(deadline - time.monotonic(), 0))
 
 
 def solve_one(site: Site, request: OptimizeRequest, time_limit_s: float) -> Outcome:
@@ -47,7 +50,11 @@ def as_answer(
 
     The set is left out if `spare_s` is too short for it: the refusal itself must not be lost.
     """
-    if require_answer(outcome).status == "infeasible" and site.smooth:
+    if outcome.status == "failed" and (limits := linear_conflict(Case.of(site, request).problem)):
+        outcome.status, outcome.limits, outcome.cut_short = "infeasible", limits, False
+        outcome.message = f"no waste loading meets all of {', '.join(limits)}"
+        outcome.smallest_conflict = limits  # a solver that failed once cannot better it
+    elif require_answer(outcome).status == "infeasible" and site.smooth:
         deadline = time.monotonic() + min(spare_s, MOST_SECONDS_FOR_A_CONFLICT)
         outcome.smallest_conflict = smallest_conflict(Case.of(site, request), deadline, solve_s)
     return outcome

@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 @click.option("--trials", type=int, help="Of each search.  [default: 20, or the whole grid]")
 @click.option("--plant", help="Also formulate this stored plant's reference feeds.")
 @click.option("--property", help="The plant's name for the target, if it differs.")
-@click.option("--engine", help="For those feeds: sqp, gekko or gekko-full.  [default: sqp]")
+@click.option("--engine", help="For those feeds. By default, one that fits each model.")
 @click.option(
     "--plots",
     type=click.Path(file_okay=False, writable=True, path_type=Path),

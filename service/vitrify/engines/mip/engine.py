@@ -12,7 +12,7 @@ from vitrify.engines.mip.judging import Candidate
 from vitrify.engines.mip.networks import ReluFormulation
 from vitrify.engines.mip.programme import EmptyRegionError, OutOfTimeError
 from vitrify.engines.mip.relaxation import relax
-from vitrify.engines.solution import TOLERATED_SHORTFALL, Solution
+from vitrify.engines.solution import TOLERATED_SHORTFALL, Effort, Solution
 from vitrify.extras import require
 from vitrify.formulation.problem import Problem
 
@@ -25,18 +25,26 @@ BOUNDING_SHARE = 0.85  # of the time left; the rest is for the recipe that the b
 
 
 def solve(
-    problem: Problem, guess: Solution, deadline: float, *, relu: ReluFormulation = "big-m"
+    problem: Problem,
+    guess: Solution,
+    deadline: float,
+    *,
+    relu: ReluFormulation = "big-m",
+    effort: Effort = "full",
+    least_loading: float = 0,
 ) -> Solution:
     """A feed at a time, each with an equal share of the time left until `deadline`.
 
     That is on `time.monotonic`. An answer that was not `cut_short` does not depend on it.
+    With less than full `effort`, only a recipe of `least_loading` or more ends the search early.
     """
     require("mip", "highspy", "omlt", "pyomo")
     best = Solution.failed(problem)
     for row in np.arange(len(problem))[:, None]:
         own, now = problem.take(row), time.monotonic()
         start = guess.x[row] if np.isfinite(guess.shortfall[row]) else own.scattered_starts(1)[0]
-        search = _Search(own, start[0], relu, now + (deadline - now) / (len(problem) - row[0]))
+        until = now + (deadline - now) / (len(problem) - row[0])
+        search = _Search(own, start[0], relu, until, effort, least_loading)
         try:
             search.run()
         except OutOfTimeError:
@@ -46,8 +54,17 @@ def solve(
 
 
 class _Search:
-    def __init__(self, problem: Problem, x: Floats, relu: ReluFormulation, deadline: float) -> None:
-        self.problem, self.relu, self.deadline = problem, relu, deadline
+    def __init__(
+        self,
+        problem: Problem,
+        x: Floats,
+        relu: ReluFormulation,
+        deadline: float,
+        effort: Effort,
+        least_loading: float,
+    ) -> None:
+        self.problem, self.relu, self.deadline, self.effort = problem, relu, deadline, effort
+        self.least_loading = least_loading
         self.descent = Descent(problem, relu, deadline)
         self.best = self.descent.judge(x)
         self.bound, self.cut_short = np.inf, False
@@ -60,6 +77,8 @@ class _Search:
             self._follow(self.descent.settle(self.best.x, STRIDE))
             if self.best.shortfall or not self.best.score > before + 2 * GAP:
                 break
+        if self.effort != "full" and self._has_recipe():
+            return
         # A limit that is far away is left out of the bound, until the best point breaks it.
         typical_sd = self.problem.site.typical_sd
         written = self.best.margins[: len(typical_sd)] < FAR_SD * typical_sd
@@ -93,13 +112,19 @@ class _Search:
 
     def _follow(self, candidates: Iterable[Candidate]) -> Floats:
         """Keep the best, and return the last."""
-        x = self.best.x
+        x, remaining = self.best.x, iter(candidates)
         with suppress(EmptyRegionError):
-            for candidate in candidates:
+            while not (self.effort == "any" and self._has_recipe()):
+                if (candidate := next(remaining, None)) is None:
+                    break
                 x = candidate.x
                 if candidate.beats(self.best):
                     self.best = candidate
         return x
+
+    def _has_recipe(self) -> bool:
+        loading = self.problem.loading(self.best.x[None])[0]
+        return bool(not self.best.shortfall and loading >= self.least_loading)
 
     def solution(self) -> Solution:
         (x, margins, shortfall, _), found = self.best, Solution.failed(self.problem)

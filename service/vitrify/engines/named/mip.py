@@ -15,7 +15,15 @@ def answer(task: Task) -> list[Outcome]:
     from vitrify.engines.mip import engine as mip
 
     def solve(problem: Problem, guess: Solution) -> Solution:
-        return mip.solve(problem, guess, task.deadline, relu=task.options.relu or "big-m")
+        relu = task.options.relu or "big-m"
+        return mip.solve(
+            problem,
+            guess,
+            task.deadline,
+            relu=relu,
+            effort=task.effort,
+            least_loading=task.demands.min_waste_loading,
+        )
 
     found = solve(task.problem, Solution.failed(task.problem))
     return outcomes_of(task, check(task.problem, task.charge, task.demands, found, solve), "mip")

@@ -7,7 +7,6 @@ import numpy as np
 
 from vitrify.arrays import Flags, Floats
 from vitrify.chemistry.feed import Feed
-from vitrify.engines.catalogue import choose_engine
 from vitrify.engines.formulate import formulate
 from vitrify.errors import VitrifyError
 from vitrify.formulation.limits import RANGE
@@ -47,8 +46,7 @@ class Frontier:
     @classmethod
     def of(cls, site: Site, feeds: list[Feed]) -> "Frontier":
         problem = pose(site, charge_of(site, feeds), Demands.of(site, Options()))
-        options = Options.model_validate({"engine": choose_engine(site, Options(), for_batch=True)})
-        outcomes = formulate(site, feeds, options, _TIME_LIMIT_S)
+        outcomes = formulate(site, feeds, Options(), _TIME_LIMIT_S, "local")
         x = problem.scattered_starts(1)[:, 0]
         loading = np.full(len(feeds), site.plant.min_waste_loading, float)
         for row, outcome in enumerate(outcomes):
