@@ -93,6 +93,9 @@ class Stepper(ByFeed):
             if flag < 0 and np.isfinite(own.sum()):  # not convex even along what holds
                 concave[i] = True
                 step, _, flag, info = daqp.solve(_convex(own), *programme, primal_tol=1e-9)
+            if flag < 0:  # far past a limit: a plain step, in which the shortfall comes cheaply
+                plain = np.diag([*[1.0] * size, 1e-7]), self.slope[i], *programme[1:]
+                step, _, flag, info = daqp.solve(*plain, primal_tol=1e-7)
             if flag > 0:
                 steps[i], prices[i] = step, info["lam"]
             else:
