@@ -161,7 +161,7 @@ def main():
         (300, 3000, 5, 40) if options.quick else (50_000, 500_000, 300, 2000)
     )
     site, feeds = starter_site(), benchmark_feeds(calls, options.seed)
-    peer_s = peer_seconds_per_feed(site, feeds[:100]) * usual / CORES
+    peer_s = peer_seconds_per_feed(site, feeds, "fixed") * usual / CORES
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         missions = {n: write_mission(folder / f"{n}.csv", n, options.seed) for n in (usual, large)}

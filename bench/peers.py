@@ -194,7 +194,7 @@ def _starts(source, count):
     return starts_of
 
 
-def peer_seconds_per_feed(site, feeds, source="learnt"):
+def peer_seconds_per_feed(site, feeds, source):
     """The quickest set-up of either peer that is within 0.05 wt% of us on 99% of `feeds`."""
     ours = [
         o.batch.waste_loading if o.batch else 0
