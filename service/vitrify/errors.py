@@ -21,6 +21,10 @@ class TooLargeError(InvalidInputError):
     """The input is past a stated limit of size."""
 
 
+class ForbiddenError(VitrifyError):
+    """The caller's key does not allow this."""
+
+
 class NotFoundError(VitrifyError):
     """Nothing is stored under that name or id."""
 

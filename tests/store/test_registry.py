@@ -55,5 +55,5 @@ def test_plants_are_versioned_and_one_is_the_default(service, first_set):
     assert service.site(service.serving_set_id(None)).plant.confidence == 0.95
     assert service.site(first_set).plant.confidence == 0.9
     with service.database.write_catalogue() as connection:
-        plants.make_default(connection, "b")
+        plants.make_default(connection, "b", "test")
     assert service.site(service.serving_set_id(None)).plant.name == "b"

@@ -1,18 +1,22 @@
-"""What stands before every `/v1` route: first the key, then the body's size, then strict JSON."""
+"""What stands before every `/v1` route: the key, its role, the body's size, then strict JSON."""
 
+import inspect
 from collections.abc import AsyncGenerator, Callable, Coroutine
 from typing import Any, TypeVar
 
 from fastapi import APIRouter, HTTPException, Request, Response, Security, params
-from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from starlette.datastructures import MutableHeaders
 
+from vitrify.api.lanes import Lanes
+from vitrify.api.permissions import roles_for
 from vitrify.api.problems import documented
-from vitrify.store.keys import ApiKey
+from vitrify.errors import ForbiddenError
+from vitrify.store.caller import ApiKey, acting_for
 from vitrify.usecases.documents import MAX_REQUEST_BYTES, parse_json
 from vitrify.usecases.keys import authenticate
+from vitrify.usecases.service import Service
 
 _Endpoint = TypeVar("_Endpoint", bound=Callable[..., Any])
 _bearer = HTTPBearer(scheme_name="ApiKey", auto_error=False)
@@ -26,7 +30,7 @@ def guarded_router(tag: str) -> APIRouter:
         tags=[tag],
         route_class=_GuardedRoute,
         dependencies=[Security(_bearer)],  # only documents the key: dependencies run too late
-        responses=documented(401, 422, 503),
+        responses=documented(401, 403, 422, 503),
     )
 
 
@@ -62,21 +66,39 @@ class _GuardedRequest(Request):
 
 
 class _GuardedRoute(APIRoute):
+    def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        (method,) = options["methods"]
+        self._roles = roles = roles_for(method, path)
+        options["openapi_extra"] = {**(options.get("openapi_extra") or {}), "x-roles": list(roles)}
+        if not options.get("description"):
+            named = ", ".join(f"`{role}`" for role in roles)
+            options["description"] = f"{inspect.getdoc(endpoint) or ''}\n\nRoles: {named}."
+        super().__init__(path, endpoint, **options)
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
+        handle, roles = super().get_route_handler(), self._roles
         limit_bytes = _body_limits.get(self.endpoint, MAX_REQUEST_BYTES)
         body = self.body_field
         takes_json = body is not None and not isinstance(body.field_info, params.Form)
+        needs_body = body is not None and body.field_info.is_required()
 
         async def guard(request: Request) -> Response:
-            request.state.caller = await _caller(request)
+            service: Service = request.app.state.service
+            lanes = Lanes.of_this_loop(service.settings)
+            request.state.caller = key = await _caller(request, service, lanes)
+            if key.role not in roles:
+                needed = " or ".join(roles)
+                raise ForbiddenError(f"this takes the role {needed}; {key.name} has {key.role}")
             if takes_json:  # whatever it is labelled: `curl -d` calls every body a form
                 MutableHeaders(scope=request.scope)["content-type"] = "application/json"
             guarded = _GuardedRequest(request.scope, request.receive)
             guarded.limit_bytes = limit_bytes
-            if takes_json:
-                await guarded.json()  # here, since FastAPI would hide the cause of a failure
-            return await handle(guarded)
+            async with lanes.place_for(key):
+                if takes_json and ((content := await guarded.body()) or needs_body):
+                    await lanes.turn_to_parse(key, len(content))
+                    await guarded.json()  # here, since FastAPI would hide the cause of a failure
+                with acting_for(key):
+                    return await handle(guarded)
 
         async def guard_ahead_of_batches(request: Request) -> Response:
             with request.app.state.service.right_of_way.held():
@@ -85,11 +107,10 @@ class _GuardedRoute(APIRoute):
         return guard_ahead_of_batches if takes_json else guard
 
 
-async def _caller(request: Request) -> ApiKey:
+async def _caller(request: Request, service: Service, lanes: Lanes) -> ApiKey:
     detail = "send the header `Authorization: Bearer KEY`"
     if bearer := await _bearer(request):
-        service = request.app.state.service
-        if key := await run_in_threadpool(authenticate, service, bearer.credentials):
+        if key := await lanes.look_up(authenticate, service, bearer.credentials):
             return key
         detail = "this key is not valid"
     raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})

@@ -12,6 +12,7 @@ from starlette.requests import ClientDisconnect
 
 from vitrify import errors
 from vitrify.spec import Spec
+from vitrify.store.caller import current_request_id
 from vitrify.usecases.documents import MalformedError, explain
 
 MEDIA_TYPE = "application/problem+json"
@@ -19,6 +20,7 @@ RETRY_AFTER_S = 1
 
 _STATUS_OF: dict[type, int] = {
     MalformedError: 400,
+    errors.ForbiddenError: 403,
     errors.NotFoundError: 404,
     errors.ConflictError: 409,
     errors.TooLargeError: 413,
@@ -30,6 +32,7 @@ _STATUS_OF: dict[type, int] = {
 _TITLES = {
     400: "Malformed request",
     401: "Unauthorized",
+    403: "Forbidden",
     404: "Not found",
     405: "Method not allowed",
     409: "Conflict",
@@ -60,6 +63,8 @@ class Problem(Spec):
     """The HTTP status."""
     detail: str
     """What went wrong this time."""
+    request_id: str | None = Field(default_factory=current_request_id.get)
+    """As in the header `X-Request-ID`, and in the service's log."""
 
 
 class InputProblem(Problem):
@@ -115,6 +120,8 @@ async def _handle(request: Request, error: Exception) -> Response:
         status, detail = 400, "the connection closed before the body was complete"
     else:
         status, detail = 500, "a fault in the service; its log has the details"
+        if request_id := current_request_id.get():  # this reply passes no middleware
+            headers = {"X-Request-ID": request_id}
     return respond(Problem(**heading(status), detail=detail), headers)
 
 

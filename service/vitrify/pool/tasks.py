@@ -81,8 +81,9 @@ class TaskQueue:
         """Return a task to the head of its line. It was accepted, so the bound does not apply."""
         self._lines[task.priority].appendleft(task)
 
-    def pop(self) -> Task | None:
-        return next((line.popleft() for line in self._lines if line), None)
+    def pop(self, lowest: Priority) -> Task | None:
+        """The first task of priority `lowest` or better."""
+        return next((line.popleft() for line in self._lines[: lowest + 1] if line), None)
 
     def remove_due(self, now: float) -> list[Task]:
         """Take out the tasks whose deadline has come."""

@@ -17,6 +17,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import partial
 from queue import SimpleQueue
 from typing import TypeVar
 
@@ -38,6 +39,7 @@ _STOPPING = "the service is stopping"
 @dataclass(eq=False)
 class _Worker:
     process: WorkerProcess
+    lowest: Priority  # it takes no task that ranks below this
     stuck_at: float
     warm: bool = False
     task: Task | None = None
@@ -85,8 +87,17 @@ class WorkerPool:
             if self._feeders:
                 return
             for _ in range(self.size):
-                self._feeders.append(_start_thread(self._keep_one_worker, "pool-feeder"))
+                self._add_feeder(max(Priority))
             _start_thread(self._watch, "pool-watcher")
+
+    def reserve_worker(self) -> None:
+        """From now on keep one worker beyond `size`, for `Priority.CONTROL` alone.
+
+        Going first in the queue is not enough: every other worker may be deep in a long task.
+        """
+        with self._lock:
+            if len(self._feeders) == self.size and not self._closing.is_set():
+                self._add_feeder(Priority.CONTROL)
 
     def close(self, grace_s: float = 5.0) -> None:
         """Refuse new tasks, give accepted ones `grace_s` to finish, then kill what is left."""
@@ -124,9 +135,7 @@ class WorkerPool:
         with self._lock:
             if stopped := self._why_not_running():
                 raise UnavailableError(stopped)
-            if self._idle:
-                self._idle.pop().inbox.put(task)
-            else:
+            if not self._give_to_idle(task):
                 self._queue.add(task)
         return task.future
 
@@ -164,11 +173,14 @@ class WorkerPool:
             return _STOPPING
         return None if self._feeders else "the workers have not been started"
 
-    def _keep_one_worker(self) -> None:
+    def _add_feeder(self, lowest: Priority) -> None:
+        self._feeders.append(_start_thread(partial(self._keep_one_worker, lowest), "pool-feeder"))
+
+    def _keep_one_worker(self, lowest: Priority) -> None:
         retry_s = 0.0
         while True:
             try:
-                self._run_worker()
+                self._run_worker(lowest)
                 retry_s = 0.0
             except Exception as error:
                 if self._closing.is_set():
@@ -181,11 +193,10 @@ class WorkerPool:
             with self._lock:
                 self._restarts += 1
 
-    def _run_worker(self) -> None:
+    def _run_worker(self, lowest: Priority) -> None:
         """See one worker through its life. Raises if it does not warm up."""
-        worker = _Worker(
-            WorkerProcess(self._background), stuck_at=time.monotonic() + self._warm_up_timeout_s
-        )
+        process = WorkerProcess(self._background)
+        worker = _Worker(process, lowest, stuck_at=time.monotonic() + self._warm_up_timeout_s)
         try:
             with self._lock:
                 self._workers.append(worker)
@@ -232,7 +243,8 @@ class WorkerPool:
             with self._lock:
                 self._retire(worker)
                 if isinstance(error, ConnectionError) and not self._closing.is_set():
-                    self._hand_to_another(task)  # it died before it read the call
+                    if not self._give_to_idle(task):  # it died before it read the call
+                        self._queue.put_back(task)
                     return False
             task.fail(_STOPPING if self._closed.is_set() else "the worker died during the work")
             return False
@@ -245,16 +257,19 @@ class WorkerPool:
             worker.task, worker.stuck_at = None, math.inf
             if not worker.warm:
                 worker.inbox.put(None)
-            elif (task := self._queue.pop()) or self._closing.is_set():
+            elif (task := self._queue.pop(worker.lowest)) or self._closing.is_set():
                 worker.inbox.put(task)
             else:
                 self._idle.append(worker)
 
-    def _hand_to_another(self, task: Task) -> None:
-        if self._idle:
-            self._idle.pop().inbox.put(task)
-        else:
-            self._queue.put_back(task)
+    def _give_to_idle(self, task: Task) -> bool:
+        """To the reserved worker if it may, else to the one that worked last."""
+        able = [worker for worker in reversed(self._idle) if task.priority <= worker.lowest]
+        if able:
+            worker = min(able, key=lambda worker: worker.lowest)
+            self._idle.remove(worker)
+            worker.inbox.put(task)
+        return bool(able)
 
     def _retire(self, worker: _Worker) -> None:
         """Kill a worker and wake its feeder. The caller holds the lock."""

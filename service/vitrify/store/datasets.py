@@ -24,6 +24,7 @@ from sqlalchemy import (
 from vitrify.errors import NotFoundError
 from vitrify.formulation import plant
 from vitrify.spec import Name, Spec
+from vitrify.store import audit
 from vitrify.store.parsed_table import ParsedTable, pack
 from vitrify.store.schema import Moment, metadata, now
 from vitrify.tables.glasses import read_glass_table
@@ -122,6 +123,8 @@ def add_version(connection: Connection, new: NewDataset, content: Content, by: s
     version = (latest or 0) + 1
     row |= {"version": version, "created_by": by, **content._asdict()}
     connection.execute(insert(dataset_versions), row)
+    details = {field: row[field] for field in ("version", "sha256", "origin")}
+    audit.record(connection, by, "create", "dataset", new.name, **details)
     return describe(connection, new.name, version)
 
 

@@ -8,6 +8,7 @@ from sqlalchemy import Column, Connection, ForeignKey, Table, func, insert, sele
 
 from vitrify.errors import NotFoundError
 from vitrify.spec import Spec
+from vitrify.store import audit
 from vitrify.store.datasets import Dataset, dataset_versions
 from vitrify.store.schema import metadata, model_aliases, model_versions
 from vitrify.store.site_source import ModelSource
@@ -73,17 +74,15 @@ def add_version(
     model = PropertyModel.from_bytes(content)
     latest = select(func.max(model_versions.c.version)).where(model_versions.c.name == name)
     version: int = (connection.scalar(latest) or 0) + 1
+    identity = {
+        "version": version,
+        "sha256": hashlib.sha256(content).hexdigest(),
+        "origin": model.origin,
+    }
+    audit.record(connection, by, "create", "model", name, **identity)
     model_version_id = connection.execute(
         insert(model_versions).returning(model_versions.c.id),
-        {
-            "name": name,
-            "version": version,
-            "sha256": hashlib.sha256(content).hexdigest(),
-            "origin": model.origin,
-            "record": model.record,
-            "content": content,
-            "created_by": by,
-        },
+        {"name": name, "record": model.record, "content": content, "created_by": by, **identity},
     ).scalar_one()
     for dataset in made_from:
         found = select(dataset_versions.c.id).filter_by(name=dataset.name, version=dataset.version)

@@ -9,7 +9,7 @@ from vitrify.errors import ConflictError, InvalidInputError, NotFoundError
 from vitrify.formulation.plant import Plant
 from vitrify.learning.objection import Objection
 from vitrify.spec import Spec
-from vitrify.store import aliases, model_sets, models, schema
+from vitrify.store import aliases, audit, model_sets, models, schema
 from vitrify.store.schema import plant_versions, plants
 
 _IN_SERVICE = plants.c.retired_at.is_(None)
@@ -124,23 +124,28 @@ def add_version(connection: Connection, plant: Plant, by: str) -> int:
         },
     ).scalar_one()
     _serve(connection, plant, plant_version_id)
+    audit.record(connection, by, "create", "plant", plant.name, version=version)
     if connection.scalar(_DEFAULT_SET) is None:
-        make_default(connection, plant.name)
+        make_default(connection, plant.name, by)
     return version
 
 
-def make_default(connection: Connection, name: str) -> None:
-    if summary(connection, name).retired_at:
+def make_default(connection: Connection, name: str, by: str) -> None:
+    plant = summary(connection, name)
+    if plant.retired_at:
         raise ConflictError(f"the plant {name} is retired: create a new version of it first")
-    connection.execute(update(plants).values(is_default=plants.c.name == name))
+    if not plant.is_default:
+        connection.execute(update(plants).values(is_default=plants.c.name == name))
+        audit.record(connection, by, "make_default", "plant", name, version=plant.version)
 
 
-def retire(connection: Connection, name: str) -> None:
-    if summary(connection, name).is_default:
+def retire(connection: Connection, name: str, by: str) -> None:
+    plant = summary(connection, name)
+    if plant.is_default:
         raise ConflictError(f"{name} is the default plant: make another the default first")
-    connection.execute(
-        update(plants).where(_IN_SERVICE, plants.c.name == name).values(retired_at=schema.now())
-    )
+    if not plant.retired_at:
+        connection.execute(update(plants).filter_by(name=name).values(retired_at=schema.now()))
+        audit.record(connection, by, "retire", "plant", name, version=plant.version)
 
 
 def champions_for(connection: Connection, plant: Plant) -> dict[str, int]:
@@ -182,22 +187,35 @@ def promote(
 ) -> None:
     """Make a model version champion, and move every plant that uses the model to it."""
     aliases.move(connection, model, version, by, reason, overrode)
-    _follow_champion(connection, model)
+    details = {
+        "version": version,
+        "reason": reason,
+        "overrode": [objection.model_dump() for objection in overrode],
+        "plants": _follow_champion(connection, model),
+    }
+    audit.record(connection, by, "promote", "model", model, **details)
 
 
-def roll_back(connection: Connection, model: str, by: str, reason: str) -> None:
+def roll_back(
+    connection: Connection, model: str, by: str, reason: str, overrode: Sequence[Objection] = ()
+) -> None:
     """Undo the last promotion that still stands, in every plant that uses the model."""
     version = aliases.predecessor(connection, model)
-    aliases.move(connection, model, version, by, reason, is_rollback=True)
-    _follow_champion(connection, model)
+    aliases.move(connection, model, version, by, reason, overrode, is_rollback=True)
+    details = {"version": version, "reason": reason, "plants": _follow_champion(connection, model)}
+    if overrode:
+        details["overrode"] = [objection.model_dump() for objection in overrode]
+    audit.record(connection, by, "roll_back", "model", model, **details)
 
 
-def _follow_champion(connection: Connection, model: str) -> None:
+def _follow_champion(connection: Connection, model: str) -> list[str]:
+    """Returns the plants that moved."""
     using = plants.c.model_set_id.in_(sets_using(connection, model))
-    for row in connection.execute(
-        select(plant_versions).select_from(_SERVED_VERSIONS).where(using)
-    ).all():
+    query = select(plant_versions).select_from(_SERVED_VERSIONS).where(using)
+    rows = connection.execute(query).all()
+    for row in rows:
         _serve(connection, Plant.model_validate_json(row.definition), row.id)
+    return sorted(row.name for row in rows)
 
 
 def _serve(connection: Connection, plant: Plant, plant_version_id: int) -> None:

@@ -18,6 +18,7 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     UniqueConstraint,
+    false,
 )
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -131,6 +132,7 @@ api_keys = Table(
     Column("sha256", Text, nullable=False, unique=True),
     Column("created_at", Moment, nullable=False, default=now),
     Column("revoked_at", Moment),
+    Column("allow_simulated", Boolean, nullable=False, server_default=false()),
 )
 
 # Immutable.
@@ -139,7 +141,7 @@ outcomes = Table(
     metadata,
     Column("id", RowNumber, primary_key=True),
     Column("token", BigInteger, nullable=False),  # the random part of the public id
-    Column("created_at", Moment, nullable=False, index=True),
+    Column("created_at", Moment, nullable=False),
     Column("waste_loading", Double),
     Column("model_set_id", ForeignKey("model_sets.id"), nullable=False),
     Column("api_key_id", ForeignKey("api_keys.id")),
@@ -150,9 +152,10 @@ outcomes = Table(
     Column("request", LargeBinary, nullable=False),
     Column("outcome", LargeBinary, nullable=False),
     Index(None, "feed_id", "id"),
-    Index(None, "live", "id"),
-    Index(None, "model_set_id", "id"),
-    Index(None, "status", "id"),
+    Index(  # see outcome_search.py
+        "ix_outcomes_search",
+        *("engine", "live", "status", "id", "created_at", "model_set_id", "feed_id"),
+    ),
 )
 
 idempotency_keys = Table(

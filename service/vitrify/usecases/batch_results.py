@@ -13,6 +13,7 @@ from vitrify.store.batches import DoneChunk
 from vitrify.store.jobs import UNFINISHED
 from vitrify.store.outcome_rows import KeptRow
 from vitrify.tables.writer import Format, Value, stream_table, text_rows
+from vitrify.usecases.aside import aside
 from vitrify.usecases.batch_rendering import ResultLayout
 from vitrify.usecases.batches import get_batch
 from vitrify.usecases.service import Service
@@ -87,7 +88,7 @@ class Results:
         if format == "xlsx":
             yield from self._workbook(chunks, last_rows)
             return
-        with self._service.aside(is_light=count <= _FEW_ROWS) as run:
+        with aside(self._service, is_light=count <= _FEW_ROWS) as run:
             yield b"".join(stream_table(format, layout.header, []))
             for piece in self._pieces(chunks):
                 yield run(layout.text, format, piece)
@@ -97,7 +98,7 @@ class Results:
     def _workbook(self, chunks: list[DoneChunk], last_rows: list[list[Value]]) -> Iterator[bytes]:
         with tempfile.TemporaryDirectory(prefix="vitrify-results-") as folder:
             pieces, workbook = Path(folder, "pieces"), Path(folder, "results.xlsx")
-            with self._service.aside() as run:
+            with aside(self._service) as run:
                 with pieces.open("wb") as file:
                     for piece in self._pieces(chunks):
                         pickle.dump(piece, file)

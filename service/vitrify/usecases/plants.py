@@ -52,16 +52,16 @@ def get_plant(service: Service, name: str, version: int | None = None) -> PlantV
         return plants.get_version(connection, name, version)
 
 
-def make_default(service: Service, name: str) -> PlantSummary:
+def make_default(service: Service, name: str, by: str) -> PlantSummary:
     with service.database.write_catalogue() as connection:
-        plants.make_default(connection, name)
+        plants.make_default(connection, name, by)
         return plants.summary(connection, name)
 
 
-def retire(service: Service, name: str) -> PlantSummary:
+def retire(service: Service, name: str, by: str) -> PlantSummary:
     """Its stored outcomes can still be read and replayed."""
     with service.database.write_catalogue() as connection:
-        plants.retire(connection, name)
+        plants.retire(connection, name, by)
         return plants.summary(connection, name)
 
 

@@ -4,14 +4,21 @@ from typing import NamedTuple, Self
 
 from pydantic import model_validator
 
-from vitrify.errors import ConflictError, InvalidInputError, NotFoundError, UnavailableError
+from vitrify.errors import (
+    ConflictError,
+    ForbiddenError,
+    InvalidInputError,
+    NotFoundError,
+    UnavailableError,
+)
 from vitrify.formulation.plant import Text
 from vitrify.formulation.site import ServedModel
 from vitrify.learning.objection import Objection
 from vitrify.learning.promotion import objections_to
 from vitrify.spec import Spec
-from vitrify.store import aliases, models, plants
+from vitrify.store import aliases, drift, models, plants
 from vitrify.store.aliases import Move
+from vitrify.store.caller import current_key
 from vitrify.store.site_source import ModelSource, SiteSource
 from vitrify.uncertainty.property_model import PropertyModel
 from vitrify.usecases.aside import run_aside
@@ -28,6 +35,15 @@ class Rollback(Spec):
     """Why, for the history."""
     replacing: Version | None = None
     """Refuse unless this version is champion now. With it, a repeated request changes nothing."""
+    override: bool = False
+    """Go ahead over the gate's objections, which go on the record. It takes an admin's
+    key, and a reason."""
+
+    @model_validator(mode="after")
+    def _override_has_a_reason(self) -> Self:
+        if self.override and not self.reason.strip():
+            raise ValueError("an override needs a reason")
+        return self
 
 
 class Promotion(Rollback):
@@ -35,14 +51,6 @@ class Promotion(Rollback):
 
     version: Version
     """The new champion."""
-    override: bool = False
-    """Promote over the gate's objections, which go on the record. It needs a reason."""
-
-    @model_validator(mode="after")
-    def _override_has_a_reason(self) -> Self:
-        if self.override and not self.reason.strip():
-            raise ValueError("an override needs a reason")
-        return self
 
 
 class RefusedError(ConflictError):
@@ -70,8 +78,9 @@ def review(service: Service, name: str, version: int) -> Review:
     with service.database.read() as connection:
         candidate = models.load(connection, name, version)
         set_ids = plants.sets_using(connection, name)
+        alarms = drift.objections(connection, name, version)
     sources = [service.source(set_id) for set_id in set_ids]
-    return Review(run_aside(service, _objections, candidate, sources), set_ids)
+    return Review(run_aside(service, _objections, candidate, sources) + alarms, set_ids)
 
 
 def promote(service: Service, name: str, promotion: Promotion, by: str) -> Move:
@@ -79,6 +88,7 @@ def promote(service: Service, name: str, promotion: Promotion, by: str) -> Move:
 
     The gate solves outside the transaction, so it is asked again if a plant changed meanwhile.
     """
+    _require_right_to_override(promotion)
     for _ in range(MOST_ATTEMPTS):
         moves = history(service, name)
         if moves and moves[-1].version == promotion.version:
@@ -99,12 +109,19 @@ def promote(service: Service, name: str, promotion: Promotion, by: str) -> Move:
 
 
 def roll_back(service: Service, name: str, rollback: Rollback, by: str) -> Move:
-    """Go back at once, with no gate: the earlier champion need only fit today's plants."""
+    """Go back at once: the earlier champion need only fit, and never have raised an alarm."""
+    _require_right_to_override(rollback)
     history(service, name)
     with service.database.write_catalogue() as connection:
         _require_champion(name, aliases.history(connection, name), rollback.replacing)
+        alarms = drift.objections(connection, name, aliases.predecessor(connection, name))
+        if alarms and not rollback.override:
+            raise ConflictError(
+                f"not rolled back: the earlier champion's intervals were shown not to hold, as"
+                f" {alarms[0].detail}. An override with a reason can bring it back."
+            )
         try:
-            plants.roll_back(connection, name, by, rollback.reason)
+            plants.roll_back(connection, name, by, rollback.reason, alarms)
         except InvalidInputError as error:
             raise ConflictError(f"the earlier champion no longer fits a plant: {error}") from None
         return aliases.history(connection, name)[-1]
@@ -116,6 +133,11 @@ def history(service: Service, name: str) -> list[Move]:
         if not models.summaries(connection, name=name, version=1):
             raise NotFoundError(f"no model is called {name}")
         return aliases.history(connection, name)
+
+
+def _require_right_to_override(change: Rollback) -> None:
+    if change.override and (key := current_key.get()) and key.role != "admin":
+        raise ForbiddenError("only an admin's key can override the promotion gate")
 
 
 def _require_champion(name: str, moves: list[Move], expected: int | None) -> None:

@@ -5,16 +5,16 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import lru_cache, partial
-from typing import Concatenate, ParamSpec, Protocol, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
-from vitrify.errors import ConflictError, UnavailableError
+from vitrify.errors import ConflictError, ForbiddenError, UnavailableError
 from vitrify.formulation.site import Site
-from vitrify.pool.background import BackgroundWorkers
-from vitrify.pool.workers import WorkerPool
+from vitrify.pool.workers import Priority, WorkerPool
 from vitrify.settings import Settings
-from vitrify.store import model_sets, plants
-from vitrify.store.database import Database
+from vitrify.store import keys, model_sets, plants
+from vitrify.store.caller import current_key, is_for_control_system
 from vitrify.store.migrate import migrate
+from vitrify.store.shared_database import SharedDatabase
 from vitrify.store.site_source import SiteSource
 from vitrify.usecases import sites
 from vitrify.usecases.right_of_way import RightOfWay
@@ -23,16 +23,8 @@ from vitrify.usecases.starter import install_starter
 _GRACE_S = 2.0
 """How long past its own time limit a solver gets to return before its worker is replaced."""
 
-_MOST_ASIDE = 8
-
 _Result = TypeVar("_Result")
 _Arguments = ParamSpec("_Arguments")
-
-
-class Call(Protocol):
-    """Waits for `function(*args)`, wherever that runs."""
-
-    def __call__(self, function: Callable[..., _Result], *args: object) -> _Result: ...
 
 
 def call_here(function: Callable[..., _Result], *args: object) -> _Result:
@@ -42,21 +34,30 @@ def call_here(function: Callable[..., _Result], *args: object) -> _Result:
 class Service:
     """Shared by all threads. Use cases block, so an event loop calls them from a thread."""
 
-    def __init__(self, settings: Settings, database: Database) -> None:
+    def __init__(self, settings: Settings, database: SharedDatabase) -> None:
         self.settings = settings
         self.database = database
         self.pool: WorkerPool | None = None
-        self._places_aside = threading.BoundedSemaphore(_MOST_ASIDE)
         self.right_of_way = RightOfWay()
         self.jobs_changed = threading.Event()
         """Wakes the runner of jobs."""
-        self.source = lru_cache(sites.SITES_KEPT)(self._load_source)
-        """A model set by its id. Sets are immutable, so this cache is never stale."""
+        # Sets are immutable, so this cache is never stale.
+        self._cached_source = lru_cache(sites.SITES_KEPT)(self._load_source)
 
     def serving_set_id(self, plant: str | None) -> int:
         """Read for each request, so that a promotion by any instance takes effect at once."""
         with self.database.read() as connection:
             return plants.serving_set_id(connection, plant)
+
+    def source(self, model_set_id: int) -> SiteSource:
+        """Every answer is solved or described from one, so here simulated ones are withheld."""
+        source, key = self._cached_source(model_set_id), current_key.get()
+        if key and not key.may_use_simulated and sites.site_of(source).simulated:
+            raise ForbiddenError(
+                f"the plant {source.plant_name} rests on simulated data here, and an admin has not"
+                f" allowed that for the control system's key {key.name}"
+            )
+        return source
 
     def site(self, model_set_id: int) -> Site:
         return sites.site_of(self.source(model_set_id))
@@ -73,26 +74,17 @@ class Service:
         if pool is None:
             return function(self.site(model_set_id), *args, **kwargs)
         deadline = time.monotonic() + self.settings.time_limit_s + _GRACE_S
+        priority = Priority.LIVE
+        if is_for_control_system():
+            priority = Priority.CONTROL
+            pool.reserve_worker()  # its key may be newer than this process
 
         def in_worker(task: Callable[..., _Result], *arguments: object) -> _Result:
-            return pool.submit(task, *arguments, timeout_s=deadline - time.monotonic()).result()
+            timeout_s = deadline - time.monotonic()
+            return pool.submit(task, *arguments, timeout_s=timeout_s, priority=priority).result()
 
         source = self.source(model_set_id)
         return sites.call_remotely(in_worker, source, partial(function, **kwargs), *args)
-
-    @contextmanager
-    def aside(self, *, is_light: bool = False) -> Iterator[Call]:
-        """For work that a caller waits for: in a server, a process of the lowest priority."""
-        if self.pool is None or is_light:
-            yield call_here
-            return
-        if not self._places_aside.acquire(blocking=False):
-            raise UnavailableError(f"{_MOST_ASIDE} files are being read or written already")
-        try:
-            with closing(BackgroundWorkers(1)) as workers:
-                yield workers.run
-        finally:
-            self._places_aside.release()
 
     @contextmanager
     def workers(self) -> Iterator[WorkerPool]:
@@ -101,6 +93,9 @@ class Service:
         with closing(WorkerPool(size, queue_limit, sites.warm_up, self._warm_up_on)) as pool:
             pool.start()
             self.pool = pool
+            with self.database.read() as connection:
+                if keys.summaries(connection, role="control_system", revoked_at=None):
+                    pool.reserve_worker()
             yield pool
 
     def _warm_up_on(self) -> tuple[SiteSource | None, float]:
@@ -117,11 +112,9 @@ class Service:
 @contextmanager
 def open_service(settings: Settings) -> Iterator[Service]:
     """Open the database, bring its schema up to date, and give an empty one the starter plant."""
-    url = settings.database_url
-    if url is None:
+    if settings.database_url is None:
         make_data_dir(settings)
-    location = url.get_secret_value() if url else settings.data_dir / "vitrify.db"
-    with closing(Database(location)) as database:
+    with closing(SharedDatabase(settings.database_location)) as database:
         migrate(database)
         if settings.starter_plant:
             install_starter(database)

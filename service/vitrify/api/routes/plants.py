@@ -76,17 +76,17 @@ def get_plant_version(
 @router.post(
     "/plants/{name}/default", response_description="The plant", responses=documented(404, 409)
 )
-def make_default_plant(name: Name, service: TheService) -> PlantSummary:
+def make_default_plant(name: Name, service: TheService, caller: Caller) -> PlantSummary:
     """Let this plant serve the requests that name none."""
-    return usecase.make_default(service, name)
+    return usecase.make_default(service, name, caller.name)
 
 
 @router.post(
     "/plants/{name}/retire", response_description="The plant", responses=documented(404, 409)
 )
-def retire_plant(name: Name, service: TheService) -> PlantSummary:
+def retire_plant(name: Name, service: TheService, caller: Caller) -> PlantSummary:
     """Take a plant out of service. Its outcomes stay, and a new version brings it back."""
-    return usecase.retire(service, name)
+    return usecase.retire(service, name, caller.name)
 
 
 def _shown(plant: PlantVersion, format: Format) -> Response:

@@ -70,7 +70,7 @@ def default(name: str) -> None:
 
     from vitrify.usecases.plants import make_default
 
-    make_default(service, name)
+    make_default(service, name, registry.author())
     click.echo(f"{name} is the default plant")
 
 
@@ -82,5 +82,5 @@ def retire(name: str) -> None:
 
     from vitrify.usecases import plants
 
-    plants.retire(service, name)
+    plants.retire(service, name, registry.author())
     click.echo(f"{name} is retired")
