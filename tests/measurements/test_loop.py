@@ -192,3 +192,19 @@ def test_a_pass_fail_property(service, send, retrain, change_plant, drift, quiet
     assert drift("vht")["in_alarm"] and drift("vht")["coverage"] is None
     answer = quiet_client.post("/v1/optimize", json={"feed": feed, "engine": "sqp"}).json()
     assert answer["models"]["vht"]["version"] == alarm["widened_version"]
+
+
+def test_going_back_to_a_version_that_raised_an_alarm_takes_an_override(
+    quiet_client, send, specimens, drift
+):
+    def roll_back(**body):
+        return quiet_client.post(f"/v1/models/{MODEL}/rollback", json=body)
+
+    assert len(send(*specimens(20, 0.5))["alarms"]) == 1
+    refusal = roll_back()
+    assert refusal.status_code == 409 and "drift alarm" in refusal.json()["detail"]
+    assert roll_back(override=True).status_code == 422
+    assert drift()["version"] == 2
+    move = roll_back(override=True, reason="wrong entries").json()
+    assert (move["action"], [it["check"] for it in move["overrode"]]) == ("roll_back", ["drift"])
+    assert drift()["version"] == 1

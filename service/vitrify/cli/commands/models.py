@@ -216,6 +216,7 @@ def promote(name: str, **fields: object) -> None:
 @command.command()
 @_name
 @_reason
+@click.option("--override", is_flag=True, help="Even after a drift alarm. It needs a reason.")
 def rollback(name: str, **fields: object) -> None:
     """Undo the last promotion. Doing so again undoes the one before."""
     service = registry.service()
