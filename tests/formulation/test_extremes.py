@@ -5,8 +5,6 @@ import pytest
 
 from tests import plants
 from tests.plants import AP107, HEEL, changed, solve
-from vitrify.analysis.case import Case
-from vitrify.analysis.linear_conflict import linear_conflict
 from vitrify.analysis.verification import verify
 from vitrify.formulation.request import OptimizeRequest, VerifyRequest
 from vitrify.usecases.tasks import solve_one
@@ -63,15 +61,13 @@ def test_a_trace_far_past_its_limit():
     assert {outcome.status for outcome in in_feed + in_heel} <= {"invalid", "infeasible", "optimal"}
 
 
-def test_limits_too_far_off_for_the_solver_still_give_a_conflict():
+def test_limits_very_far_off_still_give_a_conflict():
     feed = changed(AP107, glass_mass_kg=370, rsd=0.3, traces={"Tc-99": 1e9})
     request = OptimizeRequest(feed=feed, engine="sqp", heel=_heel(traces={"Tc-99": 2e9}))
     outcome = solve_one(plants.real_plant(), request, 30)
     assert outcome.status == "infeasible"
     assert "Tc-99.maximum" in outcome.limits
     assert outcome.smallest_conflict == ("Tc-99.maximum",)
-    assert linear_conflict(Case.of(plants.real_plant(), request).problem) == ("Tc-99.maximum",)
-    assert linear_conflict(Case.of(plants.starter(), OptimizeRequest(feed=AP107)).problem) == ()
 
 
 def test_a_moving_minimum_of_zero_on_a_log_scale_costs_nothing():

@@ -9,7 +9,6 @@ from vitrify.analysis import explanation, monte_carlo
 from vitrify.analysis import flexibility as drift
 from vitrify.analysis.case import Case
 from vitrify.analysis.conflict import smallest_conflict
-from vitrify.analysis.linear_conflict import linear_conflict
 from vitrify.engines.formulate import formulate, require_answer
 from vitrify.formulation.outcome import Batch, Outcome
 from vitrify.formulation.prediction import PredictRequest, predict
@@ -50,11 +49,7 @@ def as_answer(
 
     The set is left out if `spare_s` is too short for it: the refusal itself must not be lost.
     """
-    if outcome.status == "failed" and (limits := linear_conflict(Case.of(site, request).problem)):
-        outcome.status, outcome.limits, outcome.cut_short = "infeasible", limits, False
-        outcome.message = f"no waste loading meets all of {', '.join(limits)}"
-        outcome.smallest_conflict = limits  # a solver that failed once cannot better it
-    elif require_answer(outcome).status == "infeasible" and site.smooth:
+    if require_answer(outcome).status == "infeasible" and site.smooth:
         deadline = time.monotonic() + min(spare_s, MOST_SECONDS_FOR_A_CONFLICT)
         outcome.smallest_conflict = smallest_conflict(Case.of(site, request), deadline, solve_s)
     return outcome
