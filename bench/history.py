@@ -1,21 +1,21 @@
 """The dashboard's and the history's requests, with a million stored outcomes.
 
 It fills an empty database with copies of real answers, twice: mostly with rows of batches, then
-mostly with live ones. With VITRIFY_TEST_POSTGRES_URL set, it uses that server and not SQLite.
+mostly with live ones. It does so on SQLite and on PostgreSQL.
 """
 
-import os
 import tempfile
 import time
-import uuid
 from contextlib import contextmanager
 from datetime import timedelta
+from itertools import product
 from pathlib import Path
 from statistics import median
 
-from sqlalchemy import BigInteger, String, case, cast, column, func, insert, make_url, select, text
+from sqlalchemy import BigInteger, String, case, cast, column, func, insert, select, text
 
 from bench.common import arguments, benchmark_feeds, report, running_service, timed
+from bench.own_postgres import own_postgres
 from vitrify.formulation.request import OptimizeRequest
 from vitrify.settings import Settings
 from vitrify.store.schema import Moment, now, outcomes
@@ -28,20 +28,12 @@ REPEATS = 5
 
 
 @contextmanager
-def empty_database(folder):
-    server = os.environ.get("VITRIFY_TEST_POSTGRES_URL")
-    if not server:
+def empty_database(kind, folder):
+    if kind == "SQLite":
         yield f"sqlite:///{folder}/history.db"
-        return
-    import psycopg
-
-    url, name = make_url(server).set(drivername="postgresql"), f"vitrify_{uuid.uuid4().hex}"
-    with psycopg.connect(url.render_as_string(hide_password=False), autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
-        try:
-            yield url.set(database=name).render_as_string(hide_password=False)
-        finally:
-            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+    else:
+        with own_postgres() as server:
+            yield server.url
 
 
 def fill(service, count, live_percent, seed):
@@ -111,12 +103,12 @@ def requests(client):
     ]
 
 
-def measure(count, live_percent, seed):
-    with tempfile.TemporaryDirectory() as folder, empty_database(folder) as url:
+def measure(kind, count, live_percent, seed):
+    with tempfile.TemporaryDirectory() as folder, empty_database(kind, folder) as url:
         started = time.perf_counter()
         with open_service(Settings(data_dir=Path(folder), database_url=url)) as service:
             fill(service, count, live_percent, seed)
-        what = f"{count:,} outcomes, {live_percent}% live, {url.partition(':')[0]}"
+        what = f"{count:,} outcomes, {live_percent}% live, {kind}"
         print(f"{what}: filled in {time.perf_counter() - started:.0f} s")
         with running_service(VITRIFY_DATABASE_URL=url, VITRIFY_WORKERS="1") as client:
             times_ms = {}
@@ -130,5 +122,5 @@ def measure(count, live_percent, seed):
 
 if __name__ == "__main__":
     given = arguments(__doc__)
-    for percent in (2, 95):
-        measure(5_000 if given.quick else 1_000_000, percent, given.seed)
+    for percent, kind in product((2, 95), ("SQLite", "PostgreSQL")):
+        measure(kind, 5_000 if given.quick else 1_000_000, percent, given.seed)

@@ -1,34 +1,17 @@
-"""Batches under kill -9, at random moments, of a worker or of the whole service.
+"""Batches under kill -9, at random moments, of a worker or of the whole service."""
 
-PostgreSQL is tried too if VITRIFY_TEST_POSTGRES_URL names a server on which to make a database.
-"""
-
-import os
 import random
 import tempfile
 import time
-import uuid
 from collections import Counter
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psutil
-import psycopg
-from sqlalchemy import make_url
 
 from bench.common import arguments, report, running_service
 from bench.missions import result_rows, upload, wait_for, write_mission
-
-
-@contextmanager
-def scratch_database(server):
-    url, name = make_url(server).set(drivername="postgresql"), f"vitrify_{uuid.uuid4().hex}"
-    with psycopg.connect(url.render_as_string(hide_password=False), autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
-        try:
-            yield url.set(database=name).render_as_string(hide_password=False)
-        finally:
-            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+from bench.own_postgres import own_postgres
 
 
 def batch_workers(client):
@@ -92,11 +75,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         mission = write_mission(Path(folder, "mission.csv"), feeds, options.seed)
         trial("SQLite", f"sqlite:///{folder}/vitrify.db", mission, feeds, kills, chance)
-        if server := os.environ.get("VITRIFY_TEST_POSTGRES_URL"):
-            with scratch_database(server) as url:
-                trial("PostgreSQL", url, mission, feeds, kills, chance)
-        else:
-            print("PostgreSQL was not tried: set VITRIFY_TEST_POSTGRES_URL")
+        with own_postgres() as server:
+            trial("PostgreSQL", server.url, mission, feeds, kills, chance)
 
 
 if __name__ == "__main__":
