@@ -8,7 +8,6 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import Any
 
-import anyio.to_thread
 from fastapi import FastAPI
 from fastapi.responses import JSONResponse
 from fastapi_offline import FastAPIOffline
@@ -16,12 +15,11 @@ from starlette.routing import Route
 
 from vitrify.api import problems, routes
 from vitrify.api.dashboard import add_dashboard
+from vitrify.api.logs import LogRequests
 from vitrify.api.metrics import CountRequests, Metrics
 from vitrify.jobs.runner import running_jobs
 from vitrify.usecases.readiness import Readiness
 from vitrify.usecases.service import Service
-
-_SPARE_THREADS = 40
 
 # FastAPI silences this about its own fields, but not for models that are built on first use.
 warnings.filterwarnings("ignore", "The 'alias' attribute with value")
@@ -33,6 +31,7 @@ def create_app(service: Service) -> FastAPI:
     app.state.service, app.state.metrics = service, metrics
     app.state.readiness = Readiness(service)
     app.add_middleware(CountRequests, metrics=metrics)
+    app.add_middleware(LogRequests)
     problems.handle_errors(app)
     add_dashboard(app)
     return app
@@ -76,10 +75,5 @@ def _with_problem_media_type(document: dict[str, Any]) -> dict[str, Any]:
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    # Each accepted solve holds a thread. With more threads than that, a full queue is refused at
-    # once, and the history and the health checks go on answering.
-    settings = app.state.service.settings
-    threads = settings.workers + settings.queue_limit + _SPARE_THREADS
-    anyio.to_thread.current_default_thread_limiter().total_tokens = threads
     with running_jobs(app.state.service):
         yield

@@ -63,7 +63,7 @@ class Problem(Spec):
     """The HTTP status."""
     detail: str
     """What went wrong this time."""
-    request_id: str | None = Field(default_factory=current_request_id.get)
+    request_id: str | None = Field(default_factory=lambda: current_request_id.get())
     """As in the header `X-Request-ID`, and in the service's log."""
 
 

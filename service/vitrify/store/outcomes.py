@@ -127,7 +127,7 @@ class Heading(Spec):
     created_at: datetime
     """When it was stored."""
     purpose: Purpose
-    """`live` if asked of the running service for one feed, otherwise `planning`."""
+    """`live` if a control system's or admin's key asked for one feed, otherwise `planning`."""
     feed_id: str | None
     """The feed's own id, if it had one."""
     plant: str

@@ -57,11 +57,11 @@ def optimize(
 ) -> Response:
     """The additions that give the highest waste loading with every interval inside its limits."""
     started = time.perf_counter()
-    answer, is_repeat = usecase.optimize(service, request, "live", caller, idempotency_key)
+    answer, is_repeat = usecase.optimize(service, request, caller.purpose, caller, idempotency_key)
     response = _render(answer, {"Location": f"/v1/formulations/{answer.id}"})
     if is_repeat:
         response.headers["Idempotent-Replayed"] = "true"
-    else:
+    elif answer.purpose == "live":
         took_s = time.perf_counter() - started
         response.background = BackgroundTask(metrics.count_outcome, answer, took_s)
     return response

@@ -14,14 +14,14 @@ import click
 )
 def command(host: str, port: int) -> None:
     """Run the REST service."""
-    import logging
-
+    from vitrify.api.logs import log_as_json
     from vitrify.settings import read_settings
     from vitrify.usecases.keys import set_up_admin_key
     from vitrify.usecases.service import open_service
 
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    with open_service(read_settings()) as service, service.workers():
+    settings = read_settings()
+    log_as_json(settings)
+    with open_service(settings) as service, service.workers():
         # Imported only now, while the workers warm up.
         from vitrify.api.server import listen, serve
         from vitrify.cli.welcome import base_url, welcome
