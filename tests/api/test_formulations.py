@@ -30,7 +30,7 @@ def test_a_recipe_is_stored_listed_and_replayed(client, feed):
 def test_no_feasible_recipe_is_a_stored_422(client, feed):
     ask = {
         "json": {"feed": feed, "min_waste_loading": 0.6},
-        "headers": {"Idempotency-Key": feed["id"]},
+        "headers": {"Idempotency-Key": feed["id"], "X-Request-ID": "same"},
     }
     response = client.post("/v1/optimize", **ask)
     problem = response.json()
