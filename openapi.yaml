@@ -5,12 +5,1841 @@ info:
   summary: 'Glass formulation for waste vitrification: a feed in, a checked recipe out.'
   version: 0.1.0
 paths:
+  /v1/formulations/{id}/explanation:
+    get:
+      tags:
+      - formulations
+      summary: Explain Formulation
+      description: 'What each binding limit costs, what each analyte does, or the smallest conflict.
+
+
+        Roles: `read_only`, `control_system`, `scientist`, `admin`.'
+      operationId: explain_formulation
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Explanation'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - read_only
+      - control_system
+      - scientist
+      - admin
+  /v1/formulations/{id}/flexibility:
+    post:
+      tags:
+      - formulations
+      summary: Find Flexibility
+      description: 'How far the feed may drift before this recipe fails, or before none reaches a loading.
+
+
+        Roles: `control_system`, `scientist`, `admin`.'
+      operationId: find_flexibility
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      requestBody:
+        content:
+          application/json:
+            schema:
+              anyOf:
+              - $ref: '#/components/schemas/FlexibilityRequest'
+              - type: 'null'
+              title: Request
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Flexibility'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '400':
+          description: Malformed request
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: Too large
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - control_system
+      - scientist
+      - admin
+  /v1/formulations/{id}/monte-carlo:
+    post:
+      tags:
+      - formulations
+      summary: Run Monte Carlo
+      description: 'Check the recipe''s first-order process uncertainty by drawing batches.
+
+
+        Roles: `control_system`, `scientist`, `admin`.'
+      operationId: run_monte_carlo
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      requestBody:
+        content:
+          application/json:
+            schema:
+              anyOf:
+              - $ref: '#/components/schemas/MonteCarloRequest'
+              - type: 'null'
+              title: Request
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MonteCarlo'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '400':
+          description: Malformed request
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: Too large
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - control_system
+      - scientist
+      - admin
+  /v1/formulations/{id}/steps:
+    get:
+      tags:
+      - formulations
+      summary: List Steps
+      description: 'Every recipe, correction and verification of the same batch.
+
+
+        Roles: `read_only`, `control_system`, `scientist`, `admin`.'
+      operationId: list_steps
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Steps'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - read_only
+      - control_system
+      - scientist
+      - admin
+  /v1/audit:
+    get:
+      tags:
+      - access
+      summary: List Changes
+      description: 'Who changed which dataset, model, plant or key, and when.
+
+
+        Roles: `admin`.'
+      operationId: list_changes
+      security:
+      - ApiKey: []
+      parameters:
+      - name: kind
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - dataset
+            - model
+            - plant
+            - key
+            type: string
+          - type: 'null'
+          description: Only changes to this kind of thing.
+          title: Kind
+        description: Only changes to this kind of thing.
+      - name: name
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          - type: 'null'
+          description: Only changes to what has this name.
+          title: Name
+        description: Only changes to what has this name.
+      - name: created_by
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 200
+            pattern: ^[^\x00]*$
+          - type: 'null'
+          description: Only those by this author.
+          title: Created By
+        description: Only those by this author.
+      - name: since
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          description: Only those made at or after this time, such as `2026-03-01T00:00:00Z`.
+          title: Since
+        description: Only those made at or after this time, such as `2026-03-01T00:00:00Z`.
+      - name: until
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          description: Only those made before this time.
+          title: Until
+        description: Only those made before this time.
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 1
+            exclusiveMaximum: 2147483648
+          - type: 'null'
+          description: The `next_cursor` of the page before.
+          title: Cursor
+        description: The `next_cursor` of the page before.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          description: The most to return.
+          default: 50
+          title: Limit
+        description: The most to return.
+      responses:
+        '200':
+          description: A page, newest first
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AuditPage'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - admin
+  /v1/batches:
+    post:
+      tags:
+      - batches
+      summary: Formulate many feeds
+      description: 'A feed a row. A bad or infeasible row gets its status and cause, and the others go
+        on.
+
+
+        Roles: `scientist`, `admin`.'
+      operationId: create_batch
+      security:
+      - ApiKey: []
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+            pattern: ^[ -~]+$
+          - type: 'null'
+          description: Your own unique text. A retry that repeats it gets the first answer.
+          title: Idempotency-Key
+        description: Your own unique text. A retry that repeats it gets the first answer.
+      - name: unit
+        in: query
+        schema:
+          type: string
+          description: The unit of the feeds that state none, such as `mol/L`.
+      - name: plant
+        in: query
+        schema:
+          type: string
+          description: The plant. If left out, the default plant.
+      - name: confidence
+        in: query
+        schema:
+          type: string
+          description: The level of every interval. It may not be below the plant's. Write a number, such
+            as 0.95.
+      - name: heel
+        in: query
+        schema:
+          type: string
+          description: What is already in the vessel. Write a JSON object.
+      - name: engine
+        in: query
+        schema:
+          type: string
+          description: 'The way to solve. Left out, one that fits the models and the request is chosen:
+            with smooth
+
+            models, `gekko` for one feed and `sqp` for a batch.'
+      - name: min_waste_loading
+        in: query
+        schema:
+          type: string
+          description: The least acceptable loading. The plant's own applies as well. Write a number,
+            such as 0.2.
+      - name: unavailable
+        in: query
+        schema:
+          type: string
+          description: Chemicals that must not be used. Separate them with commas.
+      - name: stock_kg
+        in: query
+        schema:
+          type: string
+          description: 'The most that can be dosed of a chemical. The plant''s own stock limit applies
+            as well. Write a JSON object, such as {"zircon": 40}.'
+      - name: added_kg
+        in: query
+        schema:
+          type: string
+          description: 'Chemicals already in the vessel. The recipe then gives the least further additions.
+            Write a JSON object, such as {"silica": 100}.'
+      - name: max_chemicals
+        in: query
+        schema:
+          type: string
+          description: The most chemicals to use, with those already added. It may not be above the plant's.
+            Write a whole number, such as 7.
+      - name: least_dose_kg
+        in: query
+        schema:
+          type: string
+          description: 'The smallest dose of a chemical that is used at all, in place of the plant''s.
+            0 for none. Write a JSON object, such as {"zincite": 5}.'
+      - name: bag_kg
+        in: query
+        schema:
+          type: string
+          description: 'The mass of a bag, for whole bags only, in place of the plant''s. 0 to weigh it
+            out. Write a JSON object, such as {"silica": 25}.'
+      - name: price_per_kg
+        in: query
+        schema:
+          type: string
+          description: 'What a chemical costs, in place of the plant''s price. Write a JSON object, such
+            as {"silica": 0.1}.'
+      - name: objective
+        in: query
+        schema:
+          type: string
+          description: The highest loading, or the least cost of chemicals that reaches `min_waste_loading`.
+      - name: margin_sd
+        in: query
+        schema:
+          type: string
+          description: 'Room to leave between each interval and its limit, in standard deviations of that
+
+            property''s model at the centre of its data. Write a number, such as 0.5.'
+      - name: space
+        in: query
+        schema:
+          type: string
+          description: 'For `gekko-full`: a network''s neurons as expressions (the default), or as variables.'
+      - name: relu
+        in: query
+        schema:
+          type: string
+          description: 'For `mip`: how ReLU networks are written. By default `big-m`.'
+      - name: algorithm
+        in: query
+        schema:
+          type: string
+          description: 'For `evolutionary`: differential evolution (the default), a genetic algorithm,
+            an evolution
+
+            strategy, or a particle swarm.'
+      - name: seed
+        in: query
+        schema:
+          type: string
+          description: For `evolutionary`. By default 0, so that the same request gives the same recipe.
+            Write a whole number.
+      - name: population
+        in: query
+        schema:
+          type: string
+          description: 'For `evolutionary`: how many recipes a generation holds. Write a whole number.'
+      - name: generations
+        in: query
+        schema:
+          type: string
+          description: For `evolutionary`. Run a search that would outlast the time limit as a job. Write
+            a whole number.
+      responses:
+        '202':
+          description: The batch, stored and queued
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Batch'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '400':
+          description: Malformed request
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: Too large
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      requestBody:
+        required: true
+        content:
+          multipart/form-data:
+            schema:
+              type: object
+              required:
+              - file
+              properties:
+                file:
+                  type: string
+                  format: binary
+                  description: CSV, TSV, xlsx or JSON.
+                unit:
+                  type: string
+                  description: The unit of the feeds that state none, such as `mol/L`.
+                plant:
+                  type: string
+                  description: The plant. If left out, the default plant.
+                confidence:
+                  type: string
+                  description: The level of every interval. It may not be below the plant's. Write a number,
+                    such as 0.95.
+                heel:
+                  type: string
+                  description: What is already in the vessel. Write a JSON object.
+                engine:
+                  type: string
+                  description: 'The way to solve. Left out, one that fits the models and the request is
+                    chosen: with smooth
+
+                    models, `gekko` for one feed and `sqp` for a batch.'
+                min_waste_loading:
+                  type: string
+                  description: The least acceptable loading. The plant's own applies as well. Write a
+                    number, such as 0.2.
+                unavailable:
+                  type: string
+                  description: Chemicals that must not be used. Separate them with commas.
+                stock_kg:
+                  type: string
+                  description: 'The most that can be dosed of a chemical. The plant''s own stock limit
+                    applies as well. Write a JSON object, such as {"zircon": 40}.'
+                added_kg:
+                  type: string
+                  description: 'Chemicals already in the vessel. The recipe then gives the least further
+                    additions. Write a JSON object, such as {"silica": 100}.'
+                max_chemicals:
+                  type: string
+                  description: The most chemicals to use, with those already added. It may not be above
+                    the plant's. Write a whole number, such as 7.
+                least_dose_kg:
+                  type: string
+                  description: 'The smallest dose of a chemical that is used at all, in place of the plant''s.
+                    0 for none. Write a JSON object, such as {"zincite": 5}.'
+                bag_kg:
+                  type: string
+                  description: 'The mass of a bag, for whole bags only, in place of the plant''s. 0 to
+                    weigh it out. Write a JSON object, such as {"silica": 25}.'
+                price_per_kg:
+                  type: string
+                  description: 'What a chemical costs, in place of the plant''s price. Write a JSON object,
+                    such as {"silica": 0.1}.'
+                objective:
+                  type: string
+                  description: The highest loading, or the least cost of chemicals that reaches `min_waste_loading`.
+                margin_sd:
+                  type: string
+                  description: 'Room to leave between each interval and its limit, in standard deviations
+                    of that
+
+                    property''s model at the centre of its data. Write a number, such as 0.5.'
+                space:
+                  type: string
+                  description: 'For `gekko-full`: a network''s neurons as expressions (the default), or
+                    as variables.'
+                relu:
+                  type: string
+                  description: 'For `mip`: how ReLU networks are written. By default `big-m`.'
+                algorithm:
+                  type: string
+                  description: 'For `evolutionary`: differential evolution (the default), a genetic algorithm,
+                    an evolution
+
+                    strategy, or a particle swarm.'
+                seed:
+                  type: string
+                  description: For `evolutionary`. By default 0, so that the same request gives the same
+                    recipe. Write a whole number.
+                population:
+                  type: string
+                  description: 'For `evolutionary`: how many recipes a generation holds. Write a whole
+                    number.'
+                generations:
+                  type: string
+                  description: For `evolutionary`. Run a search that would outlast the time limit as a
+                    job. Write a whole number.
+          application/json:
+            schema:
+              type: object
+              required:
+              - feeds
+              properties:
+                feeds:
+                  type: array
+                  minItems: 1
+                  items:
+                    $ref: '#/components/schemas/Feed'
+              description: Options may stand beside `feeds`, as for `POST /v1/optimize`.
+      x-roles:
+      - scientist
+      - admin
+    get:
+      tags:
+      - batches
+      summary: List Batches
+      description: 'Batches, each with its summary.
+
+
+        Roles: `read_only`, `scientist`, `admin`.'
+      operationId: list_batches
+      security:
+      - ApiKey: []
+      parameters:
+      - name: state
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - queued
+            - running
+            - succeeded
+            - failed
+            - cancelled
+            type: string
+          - type: 'null'
+          description: Only those in this state.
+          title: State
+        description: Only those in this state.
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 64
+          - type: 'null'
+          description: The `next_cursor` of the page before.
+          title: Cursor
+        description: The `next_cursor` of the page before.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 200
+          minimum: 1
+          description: The most to return.
+          default: 50
+          title: Limit
+        description: The most to return.
+      responses:
+        '200':
+          description: A page, newest first
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/BatchPage'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - read_only
+      - scientist
+      - admin
+  /v1/batches/{id}:
+    get:
+      tags:
+      - batches
+      summary: Get Batch
+      description: 'Its state, progress and time left, and the summary of the feeds that are done.
+
+
+        Roles: `read_only`, `scientist`, `admin`.'
+      operationId: get_batch
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: The batch
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Batch'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - read_only
+      - scientist
+      - admin
+  /v1/batches/{id}/cancel:
+    post:
+      tags:
+      - batches
+      summary: Cancel Batch
+      description: 'Stop it. The results that it has stored stay.
+
+
+        Roles: `scientist`, `admin`.'
+      operationId: cancel_batch
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: The cancelled batch
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Batch'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - scientist
+      - admin
+  /v1/batches/{id}/results:
+    get:
+      tags:
+      - batches
+      summary: Get Batch Results
+      description: 'A 409 until the batch has succeeded, unless `partial` is set.
+
+
+        Roles: `read_only`, `scientist`, `admin`.'
+      operationId: get_batch_results
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - csv
+          - tsv
+          - xlsx
+          - jsonl
+          type: string
+          description: '`json` comes in pages; the others are whole files.'
+          default: json
+          title: Format
+        description: '`json` comes in pages; the others are whole files.'
+      - name: partial
+        in: query
+        required: false
+        schema:
+          type: boolean
+          description: Accept a batch that has not succeeded. Its file ends with a row of status `incomplete`.
+          default: false
+          title: Partial
+        description: Accept a batch that has not succeeded. Its file ends with a row of status `incomplete`.
+      - name: offset
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000000
+          minimum: 0
+          description: 'For `json`: how many feeds to skip.'
+          default: 0
+          title: Offset
+        description: 'For `json`: how many feeds to skip.'
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          description: 'For `json`: the most to return.'
+          default: 100
+          title: Limit
+        description: 'For `json`: the most to return.'
+      responses:
+        '200':
+          description: A row a feed, in the order of the upload
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ResultPage'
+            text/csv: {}
+            text/tab-separated-values: {}
+            application/x-ndjson: {}
+            application/vnd.openxmlformats-officedocument.spreadsheetml.sheet: {}
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - read_only
+      - scientist
+      - admin
+  /v1/comparisons:
+    post:
+      tags:
+      - comparisons
+      summary: Start Comparison
+      description: 'Cross-validate pairings of a model and an interval on a dataset. No model is stored.
+
+
+        Roles: `scientist`, `admin`.'
+      operationId: start_comparison
+      security:
+      - ApiKey: []
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+            pattern: ^[ -~]+$
+          - type: 'null'
+          description: Your own unique text. A retry that repeats it gets the first answer.
+          title: Idempotency-Key
+        description: Your own unique text. A retry that repeats it gets the first answer.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ComparisonRequest'
+      responses:
+        '202':
+          description: The queued job
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '400':
+          description: Malformed request
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: Too large
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - scientist
+      - admin
+  /v1/comparisons/{id}:
+    get:
+      tags:
+      - comparisons
+      summary: Get Comparison
+      description: 'Its state and progress, and then its findings.
+
+
+        Roles: `read_only`, `scientist`, `admin`.'
+      operationId: get_comparison
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: The comparison
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ComparisonJob'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - read_only
+      - scientist
+      - admin
+  /v1/comparisons/{id}/plots/{plot}.png:
+    get:
+      tags:
+      - comparisons
+      summary: Get Comparison Plot
+      description: 'A panel for each model.
+
+
+        Roles: `read_only`, `scientist`, `admin`.'
+      operationId: get_comparison_plot
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: plot
+        in: path
+        required: true
+        schema:
+          enum:
+          - parity
+          - calibration
+          type: string
+          title: Plot
+      responses:
+        '200':
+          description: The plot
+          content:
+            image/png: {}
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - read_only
+      - scientist
+      - admin
+  /v1/datasets:
+    get:
+      tags:
+      - datasets
+      summary: List Datasets
+      description: 'Each with its origin and columns.
+
+
+        Roles: `read_only`, `scientist`, `admin`.'
+      operationId: list_datasets
+      responses:
+        '200':
+          description: Every version, by name
+          content:
+            application/json:
+              schema:
+                items:
+                  $ref: '#/components/schemas/Dataset'
+                type: array
+                title: Response List Datasets
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
+      x-roles:
+      - read_only
+      - scientist
+      - admin
+    post:
+      tags:
+      - datasets
+      summary: Add Dataset
+      description: 'Keep a table for good. Rows known to be simulated are refused under any other origin.
+
+
+        Roles: `scientist`, `admin`.'
+      operationId: add_dataset
+      requestBody:
+        content:
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/DatasetUpload'
+        required: true
+      responses:
+        '201':
+          description: The stored version
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dataset'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '400':
+          description: Malformed request
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: Too large
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
+      x-roles:
+      - scientist
+      - admin
+  /v1/datasets/{name}:
+    get:
+      tags:
+      - datasets
+      summary: Get Dataset
+      description: 'The latest version.
+
+
+        Roles: `read_only`, `scientist`, `admin`.'
+      operationId: get_dataset
+      security:
+      - ApiKey: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          title: Name
+      responses:
+        '200':
+          description: The dataset
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dataset'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - read_only
+      - scientist
+      - admin
+  /v1/datasets/{name}/versions/{version}:
+    get:
+      tags:
+      - datasets
+      summary: Get Dataset Version
+      description: 'Any version.
+
+
+        Roles: `read_only`, `scientist`, `admin`.'
+      operationId: get_dataset_version
+      security:
+      - ApiKey: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          title: Name
+      - name: version
+        in: path
+        required: true
+        schema:
+          type: integer
+          minimum: 1
+          exclusiveMaximum: 2147483648
+          title: Version
+      responses:
+        '200':
+          description: The dataset
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dataset'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - read_only
+      - scientist
+      - admin
+  /v1/datasets/{name}/versions/{version}/file:
+    get:
+      tags:
+      - datasets
+      summary: Download Dataset
+      description: 'Byte for byte as it was uploaded.
+
+
+        Roles: `read_only`, `scientist`, `admin`.'
+      operationId: download_dataset
+      security:
+      - ApiKey: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          title: Name
+      - name: version
+        in: path
+        required: true
+        schema:
+          type: integer
+          minimum: 1
+          exclusiveMaximum: 2147483648
+          title: Version
+      responses:
+        '200':
+          description: The file
+          content:
+            application/octet-stream: {}
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - read_only
+      - scientist
+      - admin
+  /v1/experiments:
+    post:
+      tags:
+      - experiments
+      summary: Start Experiments
+      description: 'Find the glasses that the laboratory should melt next, to raise these feeds'' loading.
+
+
+        Roles: `scientist`, `admin`.'
+      operationId: start_experiments
+      security:
+      - ApiKey: []
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+            pattern: ^[ -~]+$
+          - type: 'null'
+          description: Your own unique text. A retry that repeats it gets the first answer.
+          title: Idempotency-Key
+        description: Your own unique text. A retry that repeats it gets the first answer.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ExperimentRequest'
+      responses:
+        '202':
+          description: The queued search
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Experiments'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '400':
+          description: Malformed request
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: Too large
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - scientist
+      - admin
+  /v1/experiments/{id}:
+    get:
+      tags:
+      - experiments
+      summary: Get Experiments
+      description: 'Its state and progress, and then the glasses. They are experiments, never recipes.
+
+
+        Roles: `read_only`, `scientist`, `admin`.'
+      operationId: get_experiments
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: The search
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Experiments'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - read_only
+      - scientist
+      - admin
+  /v1/feeds/read:
+    post:
+      tags:
+      - formulations
+      summary: Read Feeds
+      description: 'Turn JSON or lines of a spreadsheet into feeds. Nothing is solved or stored.
+
+
+        Roles: `scientist`, `admin`.'
+      operationId: read_feeds
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PastedFeeds'
+        required: true
+      responses:
+        '200':
+          description: The feeds
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ReadFeeds'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '400':
+          description: Malformed request
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: Too large
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
+      x-roles:
+      - scientist
+      - admin
   /v1/formulations:
     get:
       tags:
       - formulations
       summary: List Formulations
-      description: Stored outcomes, infeasible ones too. New ones never shift the pages behind a cursor.
+      description: 'Stored outcomes, infeasible ones too. New ones never shift the pages behind a cursor.
+
+
+        Roles: `read_only`, `scientist`, `admin`.'
       operationId: list_formulations
       security:
       - ApiKey: []
@@ -39,6 +1868,22 @@ paths:
           description: Only those of the feed with exactly this id.
           title: Feed Id
         description: Only those of the feed with exactly this id.
+      - name: feed_id_contains
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 1000
+            pattern: ^[^\x00]*$
+          - type: 'null'
+          description: 'Only those whose feed''s id holds this text. The case of A to Z does not matter.
+
+            A page covers up to 250,000 outcomes, so it may be short or empty and still not be the last.'
+          title: Feed Id Contains
+        description: 'Only those whose feed''s id holds this text. The case of A to Z does not matter.
+
+          A page covers up to 250,000 outcomes, so it may be short or empty and still not be the last.'
       - name: status
         in: query
         required: false
@@ -63,6 +1908,8 @@ paths:
             - gekko
             - sqp
             - gekko-full
+            - mip
+            - evolutionary
             type: string
           - type: 'null'
           description: Only those that this engine answered.
@@ -138,6 +1985,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: Invalid input
           content:
@@ -150,12 +2003,19 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      x-roles:
+      - read_only
+      - scientist
+      - admin
   /v1/formulations/{id}:
     get:
       tags:
       - formulations
       summary: Get Formulation
-      description: The answer as it was given.
+      description: 'The answer as it was given.
+
+
+        Roles: `read_only`, `control_system`, `scientist`, `admin`.'
       operationId: get_formulation
       security:
       - ApiKey: []
@@ -175,14 +2035,23 @@ paths:
                 oneOf:
                 - $ref: '#/components/schemas/StoredRecipe'
                 - $ref: '#/components/schemas/StoredConflict'
+                - $ref: '#/components/schemas/StoredFault'
                 discriminator:
                   propertyName: status
                   mapping:
                     optimal: '#/components/schemas/StoredRecipe'
                     infeasible: '#/components/schemas/StoredConflict'
+                    invalid: '#/components/schemas/StoredFault'
+                    failed: '#/components/schemas/StoredFault'
                 title: Response Get Formulation
         '401':
           description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
           content:
             application/problem+json:
               schema:
@@ -205,12 +2074,20 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      x-roles:
+      - read_only
+      - control_system
+      - scientist
+      - admin
   /v1/formulations/{id}/replay:
     post:
       tags:
       - formulations
       summary: Replay Formulation
-      description: Solve the stored request again, with its original plant and model versions.
+      description: 'Solve the stored request again, with its original plant and model versions.
+
+
+        Roles: `control_system`, `scientist`, `admin`.'
       operationId: replay_formulation
       security:
       - ApiKey: []
@@ -234,6 +2111,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: Invalid input
           content:
@@ -252,6 +2135,10 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      x-roles:
+      - control_system
+      - scientist
+      - admin
   /healthz:
     get:
       tags:
@@ -301,12 +2188,2124 @@ paths:
             text/plain:
               schema:
                 type: string
+  /v1/jobs:
+    get:
+      tags:
+      - jobs
+      summary: List Jobs
+      description: 'Background work of every kind.
+
+
+        Roles: `read_only`, `scientist`, `admin`.'
+      operationId: list_jobs
+      security:
+      - ApiKey: []
+      parameters:
+      - name: state
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - queued
+            - running
+            - succeeded
+            - failed
+            - cancelled
+            type: string
+          - type: 'null'
+          description: Only those in this state.
+          title: State
+        description: Only those in this state.
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 64
+          - type: 'null'
+          description: The `next_cursor` of the page before.
+          title: Cursor
+        description: The `next_cursor` of the page before.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 200
+          minimum: 1
+          description: The most to return.
+          default: 50
+          title: Limit
+        description: The most to return.
+      - name: kind
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          - type: 'null'
+          description: Only those of this kind, such as `batch`.
+          title: Kind
+        description: Only those of this kind, such as `batch`.
+      responses:
+        '200':
+          description: A page, newest first
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobPage'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - read_only
+      - scientist
+      - admin
+  /v1/jobs/{id}:
+    get:
+      tags:
+      - jobs
+      summary: Get Job
+      description: 'Its state and progress and, once it has succeeded, its result.
+
+
+        Roles: `read_only`, `scientist`, `admin`.'
+      operationId: get_job
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: The job
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - read_only
+      - scientist
+      - admin
+  /v1/jobs/{id}/cancel:
+    post:
+      tags:
+      - jobs
+      summary: Cancel Job
+      description: 'Stop a job that is queued or running.
+
+
+        Roles: `scientist`, `admin`.'
+      operationId: cancel_job
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: The cancelled job
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - scientist
+      - admin
+  /v1/keys:
+    get:
+      tags:
+      - access
+      summary: List Keys
+      description: 'Revoked ones too.
+
+
+        Roles: `admin`.'
+      operationId: list_keys
+      responses:
+        '200':
+          description: Oldest first
+          content:
+            application/json:
+              schema:
+                items:
+                  $ref: '#/components/schemas/KeySummary'
+                type: array
+                title: Response List Keys
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
+      x-roles:
+      - admin
+    post:
+      tags:
+      - access
+      summary: Create Key
+      description: 'The secret is shown this once: only its hash is kept.
+
+
+        Roles: `admin`.'
+      operationId: create_key
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewKey'
+        required: true
+      responses:
+        '201':
+          description: The key, with its secret
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/CreatedKey'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '400':
+          description: Malformed request
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: Too large
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
+      x-roles:
+      - admin
+  /v1/keys/me:
+    get:
+      tags:
+      - access
+      summary: Get Own Key
+      description: 'The name and role of the key that asks.
+
+
+        Roles: `read_only`, `control_system`, `scientist`, `admin`.'
+      operationId: get_own_key
+      responses:
+        '200':
+          description: The key
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/KeySummary'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
+      x-roles:
+      - read_only
+      - control_system
+      - scientist
+      - admin
+  /v1/keys/{name}:
+    patch:
+      tags:
+      - access
+      summary: Change Key
+      description: 'Allow a control system''s key to use simulated plants, or forbid it again.
+
+
+        Roles: `admin`.'
+      operationId: change_key
+      security:
+      - ApiKey: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          title: Name
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/KeyChange'
+      responses:
+        '200':
+          description: The key
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/KeySummary'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '400':
+          description: Malformed request
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: Too large
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - admin
+  /v1/keys/{name}/revoke:
+    post:
+      tags:
+      - access
+      summary: Revoke Key
+      description: 'Every instance refuses it from the next request on. The last admin key cannot be revoked.
+
+
+        Roles: `admin`.'
+      operationId: revoke_key
+      security:
+      - ApiKey: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          title: Name
+      responses:
+        '200':
+          description: The key
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/KeySummary'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - admin
+  /v1/drift:
+    get:
+      tags:
+      - learning
+      summary: Get Drift
+      description: 'How the intervals are holding against measurements.
+
+
+        Roles: `read_only`, `control_system`, `scientist`, `admin`.'
+      operationId: get_drift
+      security:
+      - ApiKey: []
+      parameters:
+      - name: plant
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          - type: 'null'
+          title: Plant
+      responses:
+        '200':
+          description: Each served property, and the latest alarms
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Drift'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - read_only
+      - control_system
+      - scientist
+      - admin
+  /v1/retrainings:
+    post:
+      tags:
+      - learning
+      summary: Retrain
+      description: 'Train a challenger on the measurements, and compare it with the champion.
+
+
+        Roles: `scientist`, `admin`.'
+      operationId: retrain
+      security:
+      - ApiKey: []
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+            pattern: ^[ -~]+$
+          - type: 'null'
+          description: Your own unique text. A retry that repeats it gets the first answer.
+          title: Idempotency-Key
+        description: Your own unique text. A retry that repeats it gets the first answer.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Retraining'
+      responses:
+        '202':
+          description: The job; its result will hold the comparison
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/RetrainingJob'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '400':
+          description: Malformed request
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: Too large
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - scientist
+      - admin
+  /v1/retrainings/{id}:
+    get:
+      tags:
+      - learning
+      summary: Get Retraining
+      description: 'Its state and, once it has succeeded, the challenger, the comparison and the replay.
+
+
+        Roles: `read_only`, `scientist`, `admin`.'
+      operationId: get_retraining
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: The job
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/RetrainingJob'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - read_only
+      - scientist
+      - admin
+  /v1/measurements:
+    post:
+      tags:
+      - learning
+      summary: Store measurements
+      description: 'As JSON, or as a CSV or xlsx file. What was sent before is stored once.
+
+
+        Roles: `control_system`, `scientist`, `admin`.'
+      operationId: add_measurements
+      security:
+      - ApiKey: []
+      responses:
+        '201':
+          description: The measurements, and any alarm that they raised
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Receipt'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '400':
+          description: Malformed request
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: Too large
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              additionalProperties: false
+              description: Measurements to store. If one is refused, none is stored.
+              properties:
+                measurements:
+                  description: Oldest first, unless they carry their times.
+                  items:
+                    additionalProperties: false
+                    description: One glass, and what was measured on it.
+                    properties:
+                      formulation_id:
+                        anyOf:
+                        - maxLength: 64
+                          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+                          type: string
+                        - type: 'null'
+                        description: The stored formulation that it was made from.
+                        title: Formulation Id
+                      glass:
+                        anyOf:
+                        - additionalProperties:
+                            minimum: 0
+                            type: number
+                          maxProperties: 200
+                          type: object
+                        - type: 'null'
+                        description: 'Its mass fractions. Left out: as the batch was last verified or,
+                          failing that, as planned.'
+                        title: Glass
+                      composition:
+                        anyOf:
+                        - enum:
+                          - analysed
+                          - as_made
+                          - planned
+                          type: string
+                        - type: 'null'
+                        description: How `glass` is known. Left out, `analysed`.
+                        title: Composition
+                      values:
+                        description: 'By property: a bare value in the plant''s unit, or a reading.'
+                        maxProperties: 40
+                        minProperties: 1
+                        patternProperties:
+                          ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
+                            anyOf:
+                            - type: number
+                            - type: boolean
+                            - additionalProperties: false
+                              description: A value with its unit and the conditions of its test.
+                              properties:
+                                value:
+                                  anyOf:
+                                  - type: number
+                                  - type: boolean
+                                  description: For a pass/fail test, true or false.
+                                  title: Value
+                                unit:
+                                  anyOf:
+                                  - maxLength: 40
+                                    minLength: 1
+                                    pattern: ^[^\x00]*$
+                                    type: string
+                                  - type: 'null'
+                                  description: Left out, the plant's. Another unit of the same quantity
+                                    is converted.
+                                  title: Unit
+                                celsius:
+                                  anyOf:
+                                  - type: number
+                                  - type: 'null'
+                                  description: The temperature of the test. It must be the plant's, which
+                                    is assumed if it is left out.
+                                  title: Celsius
+                              required:
+                              - value
+                              title: Reading
+                              type: object
+                        propertyNames:
+                          maxLength: 64
+                        title: Values
+                        type: object
+                      sample:
+                        anyOf:
+                        - maxLength: 200
+                          minLength: 1
+                          pattern: ^[^\x00]*$
+                          type: string
+                        - type: 'null'
+                        description: Your own name for the specimen. It tells apart two that gave the
+                          same value.
+                        title: Sample
+                      replicate:
+                        default: 1
+                        description: Number repeated tests of one specimen. All are trained on; the first
+                          counts towards drift.
+                        maximum: 10000
+                        minimum: 1
+                        title: Replicate
+                        type: integer
+                      measured_at:
+                        anyOf:
+                        - format: date-time
+                          type: string
+                        - type: 'null'
+                        description: With no time zone, UTC. Left out, when it arrives.
+                        title: Measured At
+                      source:
+                        anyOf:
+                        - maxLength: 200
+                          minLength: 1
+                          pattern: ^[^\x00]*$
+                          type: string
+                        - type: 'null'
+                        description: The laboratory or instrument.
+                        title: Source
+                      simulated:
+                        default: false
+                        description: No model that is trained on a simulated value is ever called measured.
+                        title: Simulated
+                        type: boolean
+                    required:
+                    - values
+                    title: Specimen
+                    type: object
+                  maxItems: 10000
+                  minItems: 1
+                  title: Measurements
+                  type: array
+                plant:
+                  anyOf:
+                  - maxLength: 64
+                    pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+                    type: string
+                  - type: 'null'
+                  description: 'Left out: the plant of each formulation, or else the default plant.'
+                  title: Plant
+              required:
+              - measurements
+              title: Specimens
+              type: object
+          multipart/form-data:
+            schema:
+              additionalProperties: false
+              description: What holds for a whole file.
+              properties:
+                plant:
+                  anyOf:
+                  - maxLength: 64
+                    pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+                    type: string
+                  - type: 'null'
+                  description: Left out, the default plant.
+                  title: Plant
+                source:
+                  anyOf:
+                  - maxLength: 200
+                    minLength: 1
+                    pattern: ^[^\x00]*$
+                    type: string
+                  - type: 'null'
+                  description: For the rows that name none.
+                  title: Source
+                simulated:
+                  default: false
+                  description: Mark every row as simulated.
+                  title: Simulated
+                  type: boolean
+                file:
+                  type: string
+                  format: binary
+              title: FileOptions
+              type: object
+              required:
+              - file
+      x-roles:
+      - control_system
+      - scientist
+      - admin
+    get:
+      tags:
+      - learning
+      summary: List Measurements
+      description: 'With `status=held`, those that wait for a review.
+
+
+        Roles: `read_only`, `scientist`, `admin`.'
+      operationId: list_measurements
+      security:
+      - ApiKey: []
+      parameters:
+      - name: plant
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          - type: 'null'
+          description: Only this plant's.
+          title: Plant
+        description: Only this plant's.
+      - name: property
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          - type: 'null'
+          description: Only those of this property.
+          title: Property
+        description: Only those of this property.
+      - name: formulation_id
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          - type: 'null'
+          description: Only those sent for this formulation.
+          title: Formulation Id
+        description: Only those sent for this formulation.
+      - name: status
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - accepted
+            - held
+            - rejected
+            - superseded
+            type: string
+          - type: 'null'
+          description: '`held` lists those that wait for a review.'
+          title: Status
+        description: '`held` lists those that wait for a review.'
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            pattern: ^[0-9]{1,9}$
+          - type: 'null'
+          description: The `next_cursor` of the page before.
+          title: Cursor
+        description: The `next_cursor` of the page before.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          description: The most to return.
+          default: 50
+          title: Limit
+        description: The most to return.
+      responses:
+        '200':
+          description: A page, newest first
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/MeasurementPage'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - read_only
+      - scientist
+      - admin
+  /v1/measurements/reviews:
+    post:
+      tags:
+      - learning
+      summary: Review Measurements
+      description: 'Accept or reject measurements, on the record.
+
+
+        Roles: `scientist`, `admin`.'
+      operationId: review_measurements
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Ruling'
+        required: true
+      responses:
+        '200':
+          description: The measurements as they now stand
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Receipt'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '400':
+          description: Malformed request
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: Too large
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
+      x-roles:
+      - scientist
+      - admin
+  /v1/measurements/{id}:
+    get:
+      tags:
+      - learning
+      summary: Get Measurement
+      description: 'With the interval that was given for it, its reviews, and any correction.
+
+
+        Roles: `read_only`, `scientist`, `admin`.'
+      operationId: get_measurement
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: The measurement
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Measurement'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - read_only
+      - scientist
+      - admin
+  /v1/measurements/{id}/corrections:
+    post:
+      tags:
+      - learning
+      summary: Correct Measurement
+      description: 'Give the right value. The old one is kept.
+
+
+        Roles: `scientist`, `admin`.'
+      operationId: correct_measurement
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Amendment'
+      responses:
+        '201':
+          description: The measurement that supersedes it
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Receipt'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '400':
+          description: Malformed request
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: Too large
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - scientist
+      - admin
+  /v1/trainings:
+    post:
+      tags:
+      - models
+      summary: Train Model
+      description: 'Train a new version in the background. It serves only once it is promoted.
+
+
+        Roles: `scientist`, `admin`.'
+      operationId: train_model
+      security:
+      - ApiKey: []
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+            pattern: ^[ -~]+$
+          - type: 'null'
+          description: Your own unique text. A retry that repeats it gets the first answer.
+          title: Idempotency-Key
+        description: Your own unique text. A retry that repeats it gets the first answer.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Training'
+      responses:
+        '202':
+          description: The job; its result will name the new version
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '400':
+          description: Malformed request
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: Too large
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - scientist
+      - admin
+  /v1/published-models:
+    post:
+      tags:
+      - models
+      summary: Add Published Model
+      description: 'A mixture model from its coefficients alone. Promoting it takes an override.
+
+
+        Roles: `scientist`, `admin`.'
+      operationId: add_published_model
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PublishedModel'
+        required: true
+      responses:
+        '201':
+          description: The new version
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ModelVersion'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '400':
+          description: Malformed request
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: Too large
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
+      x-roles:
+      - scientist
+      - admin
+  /v1/models:
+    get:
+      tags:
+      - models
+      summary: List Models
+      description: 'Each with its held-out error, and whether it is champion.
+
+
+        Roles: `read_only`, `scientist`, `admin`.'
+      operationId: list_models
+      responses:
+        '200':
+          description: Every version, by name
+          content:
+            application/json:
+              schema:
+                items:
+                  $ref: '#/components/schemas/ModelSummary'
+                type: array
+                title: Response List Models
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
+      x-roles:
+      - read_only
+      - scientist
+      - admin
+  /v1/models/{name}:
+    get:
+      tags:
+      - models
+      summary: List Model Versions
+      description: 'The versions of one model.
+
+
+        Roles: `read_only`, `scientist`, `admin`.'
+      operationId: list_model_versions
+      security:
+      - ApiKey: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          title: Name
+      responses:
+        '200':
+          description: Oldest first
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  $ref: '#/components/schemas/ModelSummary'
+                title: Response List Model Versions
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - read_only
+      - scientist
+      - admin
+  /v1/models/{name}/versions:
+    post:
+      tags:
+      - models
+      summary: Import Model
+      description: 'Check an exported file, and keep it as the next version. No code in it is ever run.
+
+
+        Roles: `scientist`, `admin`.'
+      operationId: import_model
+      security:
+      - ApiKey: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          title: Name
+      requestBody:
+        required: true
+        content:
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/Body_import_model'
+      responses:
+        '201':
+          description: The new version
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ModelVersion'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '400':
+          description: Malformed request
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: Too large
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - scientist
+      - admin
+  /v1/models/{name}/versions/{version}:
+    get:
+      tags:
+      - models
+      summary: Get Model
+      description: 'With its data, settings, valid range, held-out error and calibration.
+
+
+        Roles: `read_only`, `scientist`, `admin`.'
+      operationId: get_model
+      security:
+      - ApiKey: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          title: Name
+      - name: version
+        in: path
+        required: true
+        schema:
+          type: integer
+          minimum: 1
+          exclusiveMaximum: 2147483648
+          title: Version
+      responses:
+        '200':
+          description: The version
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ModelVersion'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - read_only
+      - scientist
+      - admin
+  /v1/models/{name}/versions/{version}/file:
+    get:
+      tags:
+      - models
+      summary: Export Model
+      description: 'The version as one file, for another installation.
+
+
+        Roles: `read_only`, `scientist`, `admin`.'
+      operationId: export_model
+      security:
+      - ApiKey: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          title: Name
+      - name: version
+        in: path
+        required: true
+        schema:
+          type: integer
+          minimum: 1
+          exclusiveMaximum: 2147483648
+          title: Version
+      responses:
+        '200':
+          description: The file
+          content:
+            application/octet-stream: {}
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - read_only
+      - scientist
+      - admin
+  /v1/models/{name}/versions/{version}/objections:
+    get:
+      tags:
+      - models
+      summary: Review Model
+      description: 'Ask the gate, and change nothing.
+
+
+        Roles: `read_only`, `scientist`, `admin`.'
+      operationId: review_model
+      security:
+      - ApiKey: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          title: Name
+      - name: version
+        in: path
+        required: true
+        schema:
+          type: integer
+          minimum: 1
+          exclusiveMaximum: 2147483648
+          title: Version
+      responses:
+        '200':
+          description: Empty if the gate would pass it
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  $ref: '#/components/schemas/Objection'
+                title: Response Review Model
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - read_only
+      - scientist
+      - admin
+  /v1/models/{name}/promote:
+    post:
+      tags:
+      - models
+      summary: Promote Model
+      description: 'Make a version champion, in every plant that uses the model at once, if the gate agrees.
+
+
+        Roles: `scientist`, `admin`.'
+      operationId: promote_model
+      security:
+      - ApiKey: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          title: Name
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Promotion'
+      responses:
+        '200':
+          description: The entry in the history
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Move'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '400':
+          description: Malformed request
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: Too large
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Not promoted
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/PromotionProblem'
+      x-roles:
+      - scientist
+      - admin
+  /v1/models/{name}/rollback:
+    post:
+      tags:
+      - models
+      summary: Roll Back Model
+      description: 'Undo the last promotion. Doing so again undoes the one before.
+
+
+        Roles: `scientist`, `admin`.'
+      operationId: roll_back_model
+      security:
+      - ApiKey: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          title: Name
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Rollback'
+      responses:
+        '200':
+          description: The entry in the history
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Move'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '400':
+          description: Malformed request
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: Too large
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - scientist
+      - admin
+  /v1/models/{name}/history:
+    get:
+      tags:
+      - models
+      summary: Get Model History
+      description: 'Who changed the champion, when and why, and over what objections.
+
+
+        Roles: `read_only`, `scientist`, `admin`.'
+      operationId: get_model_history
+      security:
+      - ApiKey: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          title: Name
+      responses:
+        '200':
+          description: Oldest first
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  $ref: '#/components/schemas/Move'
+                title: Response Get Model History
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - read_only
+      - scientist
+      - admin
   /v1/optimize:
     post:
       tags:
       - formulations
       summary: Formulate one feed
-      description: The additions that give the highest waste loading with every interval inside its limits.
+      description: 'The additions that give the highest waste loading with every interval inside its limits.
+
+
+        Roles: `control_system`, `scientist`, `admin`.'
       operationId: optimize
       security:
       - ApiKey: []
@@ -353,6 +4352,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '422':
           description: Invalid input, or no feasible recipe
           content:
@@ -386,12 +4391,604 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      x-roles:
+      - control_system
+      - scientist
+      - admin
+  /v1/formulations/{id}/corrections:
+    post:
+      tags:
+      - formulations
+      summary: Correct a batch
+      description: 'The least further additions that make acceptable what is in the vessel.
+
+
+        Roles: `control_system`, `scientist`, `admin`.'
+      operationId: correct_batch
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+            pattern: ^[ -~]+$
+          - type: 'null'
+          description: Your own unique text. A retry that repeats it gets the first answer.
+          title: Idempotency-Key
+        description: Your own unique text. A retry that repeats it gets the first answer.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Correction'
+      responses:
+        '200':
+          description: The further additions, checked and stored
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/StoredRecipe'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input, or no feasible recipe
+          content:
+            application/problem+json:
+              schema:
+                anyOf:
+                - $ref: '#/components/schemas/InputProblem'
+                - $ref: '#/components/schemas/NoFeasibleRecipe'
+                title: Response 422 Correct Batch
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '400':
+          description: Malformed request
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: Too large
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - control_system
+      - scientist
+      - admin
+  /v1/overview:
+    get:
+      tags:
+      - operations
+      summary: Get Overview
+      description: 'Health, traffic and waiting work, with the loadings and limits of the latest live
+        answers.
+
+
+        Roles: `read_only`, `scientist`, `admin`.'
+      operationId: get_overview
+      security:
+      - ApiKey: []
+      parameters:
+      - name: plant
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          - type: 'null'
+          description: The default plant, if left out.
+          title: Plant
+        description: The default plant, if left out.
+      - name: last
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          description: How many formulations.
+          default: 200
+          title: Last
+        description: How many formulations.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Overview'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - read_only
+      - scientist
+      - admin
+  /v1/plants:
+    get:
+      tags:
+      - plants
+      summary: List Plants
+      description: 'Each plant with the model versions that serve it. Retired ones too.
+
+
+        Roles: `read_only`, `control_system`, `scientist`, `admin`.'
+      operationId: list_plants
+      responses:
+        '200':
+          description: By name
+          content:
+            application/json:
+              schema:
+                items:
+                  $ref: '#/components/schemas/PlantSummary'
+                type: array
+                title: Response List Plants
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
+      x-roles:
+      - read_only
+      - control_system
+      - scientist
+      - admin
+    post:
+      tags:
+      - plants
+      summary: Create Plant
+      description: 'The next version of a plant, in YAML or JSON. Its reference feeds must solve.
+
+
+        Roles: `admin`.'
+      operationId: create_plant
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Plant'
+          application/yaml:
+            schema:
+              $ref: '#/components/schemas/Plant'
+        required: true
+      responses:
+        '201':
+          description: The plant, which now serves
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/CreatedPlant'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '400':
+          description: Malformed request
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: Too large
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
+      x-roles:
+      - admin
+  /v1/plants/{name}:
+    get:
+      tags:
+      - plants
+      summary: Get Plant
+      description: 'The latest version. As `yaml`, its definition alone, to edit and send back.
+
+
+        Roles: `read_only`, `control_system`, `scientist`, `admin`.'
+      operationId: get_plant
+      security:
+      - ApiKey: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          title: Name
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - yaml
+          type: string
+          default: json
+          title: Format
+      responses:
+        '200':
+          description: The plant
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PlantVersion'
+            application/yaml:
+              schema:
+                $ref: '#/components/schemas/Plant'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - read_only
+      - control_system
+      - scientist
+      - admin
+  /v1/plants/{name}/versions/{version}:
+    get:
+      tags:
+      - plants
+      summary: Get Plant Version
+      description: 'Any version.
+
+
+        Roles: `read_only`, `control_system`, `scientist`, `admin`.'
+      operationId: get_plant_version
+      security:
+      - ApiKey: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          title: Name
+      - name: version
+        in: path
+        required: true
+        schema:
+          type: integer
+          minimum: 1
+          exclusiveMaximum: 2147483648
+          title: Version
+      - name: format
+        in: query
+        required: false
+        schema:
+          enum:
+          - json
+          - yaml
+          type: string
+          default: json
+          title: Format
+      responses:
+        '200':
+          description: The plant
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PlantVersion'
+            application/yaml:
+              schema:
+                $ref: '#/components/schemas/Plant'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - read_only
+      - control_system
+      - scientist
+      - admin
+  /v1/plants/{name}/default:
+    post:
+      tags:
+      - plants
+      summary: Make Default Plant
+      description: 'Let this plant serve the requests that name none.
+
+
+        Roles: `admin`.'
+      operationId: make_default_plant
+      security:
+      - ApiKey: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          title: Name
+      responses:
+        '200':
+          description: The plant
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PlantSummary'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - admin
+  /v1/plants/{name}/retire:
+    post:
+      tags:
+      - plants
+      summary: Retire Plant
+      description: 'Take a plant out of service. Its outcomes stay, and a new version brings it back.
+
+
+        Roles: `admin`.'
+      operationId: retire_plant
+      security:
+      - ApiKey: []
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          title: Name
+      responses:
+        '200':
+          description: The plant
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PlantSummary'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - admin
   /v1/predict:
     post:
       tags:
       - predictions
       summary: Predict the properties of glasses
-      description: Each property with its interval, and whether the glass is in the models' range.
+      description: 'Each property with its interval, and whether the glass is in the models'' range.
+
+
+        Roles: `read_only`, `control_system`, `scientist`, `admin`.'
       operationId: predict
       requestBody:
         content:
@@ -408,6 +5005,12 @@ paths:
                 $ref: '#/components/schemas/Predictions'
         '401':
           description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
           content:
             application/problem+json:
               schema:
@@ -444,6 +5047,309 @@ paths:
                 $ref: '#/components/schemas/Problem'
       security:
       - ApiKey: []
+      x-roles:
+      - read_only
+      - control_system
+      - scientist
+      - admin
+  /v1/searches:
+    post:
+      tags:
+      - formulations
+      summary: Start Search
+      description: 'Search long with engine `evolutionary`. The job''s result holds a `formulation_id`.
+
+
+        Roles: `scientist`, `admin`.'
+      operationId: start_search
+      security:
+      - ApiKey: []
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+            pattern: ^[ -~]+$
+          - type: 'null'
+          description: Your own unique text. A retry that repeats it gets the first answer.
+          title: Idempotency-Key
+        description: Your own unique text. A retry that repeats it gets the first answer.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/SearchRequest'
+      responses:
+        '202':
+          description: The queued job
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '400':
+          description: Malformed request
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: Too large
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - scientist
+      - admin
+  /v1/trade-offs:
+    post:
+      tags:
+      - formulations
+      summary: Find Trade Off
+      description: 'What a higher waste loading costs, in chemicals or in margin.
+
+
+        Roles: `scientist`, `admin`.'
+      operationId: find_trade_off
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/TradeOffRequest'
+        required: true
+      responses:
+        '200':
+          description: The front, as checked recipes
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/TradeOff'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '400':
+          description: Malformed request
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: Too large
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
+      x-roles:
+      - scientist
+      - admin
+  /v1/verify:
+    post:
+      tags:
+      - formulations
+      summary: Judge a batch as it was made
+      description: 'An unacceptable batch is an answer too: the status is 200, and `acceptable` is false.
+
+
+        Roles: `control_system`, `scientist`, `admin`.'
+      operationId: verify
+      security:
+      - ApiKey: []
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 255
+            pattern: ^[ -~]+$
+          - type: 'null'
+          description: Your own unique text. A retry that repeats it gets the first answer.
+          title: Idempotency-Key
+        description: Your own unique text. A retry that repeats it gets the first answer.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/VerifyRequest'
+      responses:
+        '200':
+          description: The glass, and whether it is acceptable
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Verification'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '400':
+          description: Malformed request
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: Too large
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - control_system
+      - scientist
+      - admin
+  /v1/verifications/{id}:
+    get:
+      tags:
+      - formulations
+      summary: Get Verification
+      description: 'A batch that was judged before.
+
+
+        Roles: `read_only`, `control_system`, `scientist`, `admin`.'
+      operationId: get_verification
+      security:
+      - ApiKey: []
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: The judgement as it was given
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Verification'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      x-roles:
+      - read_only
+      - control_system
+      - scientist
+      - admin
 components:
   schemas:
     Addition:
@@ -472,6 +5378,574 @@ components:
       - interval_kg
       title: Addition
       description: A chemical to weigh out.
+    Agreement:
+      properties:
+        sampled:
+          type: integer
+          title: Sampled
+          description: Feeds that Gekko was given.
+        compared:
+          type: integer
+          title: Compared
+          description: Those for which it found a recipe that passed the check.
+        agreeing:
+          type: integer
+          title: Agreeing
+          description: Those whose loadings are within 0.01 wt%.
+        largest_gap:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Largest Gap
+          description: The largest difference in loading, as a mass fraction.
+      additionalProperties: false
+      type: object
+      required:
+      - sampled
+      - compared
+      - agreeing
+      - largest_gap
+      title: Agreement
+      description: Gekko against `sqp`, on a sample of the recipes.
+    Alarm:
+      properties:
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        plant:
+          type: string
+          title: Plant
+        property:
+          type: string
+          title: Property
+        model:
+          type: string
+          title: Model
+        version:
+          type: integer
+          title: Version
+        cause:
+          type: string
+          enum:
+          - too_high
+          - too_low
+          - under_coverage
+          title: Cause
+          description: '`too_high`: measurements lie above the predictions.'
+        first_number:
+          type: integer
+          title: First Number
+          description: The measurement with which the change seems to have begun.
+        raised_by_number:
+          type: integer
+          title: Raised By Number
+          description: The measurement that settled it.
+        last_number:
+          type: integer
+          title: Last Number
+          description: The last measurement that had arrived. The test starts afresh after it.
+        bias:
+          type: number
+          title: Bias
+          description: The mean of measured less predicted since the change, on the modelling scale.
+        widened_version:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Widened Version
+          description: What was promoted in its place. Null if it no longer served, or could be widened
+            no more.
+        widening:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Widening
+          description: How many times wider that version's intervals are than when the model was trained.
+      additionalProperties: false
+      type: object
+      required:
+      - created_at
+      - plant
+      - property
+      - model
+      - version
+      - cause
+      - first_number
+      - raised_by_number
+      - last_number
+      - bias
+      - widened_version
+      - widening
+      title: Alarm
+      description: The intervals of a model version were shown not to hold.
+    Amendment:
+      properties:
+        value:
+          anyOf:
+          - type: number
+          - type: boolean
+          title: Value
+          description: For a pass/fail test, true or false.
+        unit:
+          anyOf:
+          - type: string
+            maxLength: 40
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - type: 'null'
+          title: Unit
+          description: Left out, the plant's. Another unit of the same quantity is converted.
+        celsius:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Celsius
+          description: The temperature of the test. It must be the plant's, which is assumed if it is
+            left out.
+        reason:
+          type: string
+          maxLength: 2000
+          minLength: 1
+          pattern: ^[^\x00]*$
+          title: Reason
+          description: Why, for the record.
+      additionalProperties: false
+      type: object
+      required:
+      - value
+      - reason
+      title: Amendment
+      description: The right value of a measurement. For a wrong glass, reject it and send it anew.
+    AuditEntry:
+      properties:
+        id:
+          type: integer
+          title: Id
+          description: Later changes have higher ones.
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+          description: When.
+        created_by:
+          type: string
+          title: Created By
+          description: The name of a key, a user of the command line, or a part of the service.
+        request_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Request Id
+          description: Of the HTTP request during which it was made.
+        kind:
+          type: string
+          enum:
+          - dataset
+          - model
+          - plant
+          - key
+          title: Kind
+          description: What was changed.
+        name:
+          type: string
+          title: Name
+          description: Which one.
+        action:
+          type: string
+          enum:
+          - create
+          - promote
+          - roll_back
+          - make_default
+          - retire
+          - change
+          - replace
+          - revoke
+          title: Action
+          description: What was done.
+        details:
+          additionalProperties: true
+          type: object
+          title: Details
+          description: Such as the version, the reason, and the objections that were overridden.
+      additionalProperties: false
+      type: object
+      required:
+      - id
+      - created_at
+      - created_by
+      - request_id
+      - kind
+      - name
+      - action
+      - details
+      title: AuditEntry
+      description: One change.
+    AuditPage:
+      properties:
+        entries:
+          items:
+            $ref: '#/components/schemas/AuditEntry'
+          type: array
+          title: Entries
+          description: Newest first.
+        next_cursor:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Next Cursor
+          description: Pass it as `cursor` for the next page. Null on the last.
+      additionalProperties: false
+      type: object
+      required:
+      - entries
+      - next_cursor
+      title: AuditPage
+      description: Part of the audit log.
+    Backlog:
+      properties:
+        requests_waiting:
+          type: integer
+          title: Requests Waiting
+          description: For a worker of this instance.
+        queue_limit:
+          type: integer
+          title: Queue Limit
+          description: Past this many, a request is refused.
+        workers:
+          type: integer
+          title: Workers
+        jobs_running:
+          type: integer
+          title: Jobs Running
+        jobs_queued:
+          type: integer
+          title: Jobs Queued
+      additionalProperties: false
+      type: object
+      required:
+      - requests_waiting
+      - queue_limit
+      - workers
+      - jobs_running
+      - jobs_queued
+      title: Backlog
+      description: Work that is not done yet.
+    Batch:
+      properties:
+        id:
+          type: string
+          title: Id
+        kind:
+          type: string
+          title: Kind
+        state:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          title: State
+          description: It ends as `succeeded`, `failed` or `cancelled`.
+        progress:
+          $ref: '#/components/schemas/Progress'
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        created_by:
+          type: string
+          title: Created By
+          description: The name of the key that asked for it, or `command line`.
+        started_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Started At
+          description: When its latest attempt began.
+        finished_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Finished At
+        error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Error
+          description: Why it failed.
+        models:
+          additionalProperties:
+            $ref: '#/components/schemas/ModelReference'
+          type: object
+          title: Models
+          description: The model version behind each property.
+        simulated:
+          type: boolean
+          title: Simulated
+          description: True if any of them was trained on simulated data. Do not make glass from such
+            an answer.
+        plant:
+          type: string
+          title: Plant
+        plant_version:
+          type: integer
+          title: Plant Version
+        property_units:
+          additionalProperties:
+            type: string
+          type: object
+          title: Property Units
+          description: The unit of each property in the results.
+        request:
+          $ref: '#/components/schemas/BatchRequest'
+        summary:
+          $ref: '#/components/schemas/BatchSummary'
+      additionalProperties: false
+      type: object
+      required:
+      - id
+      - kind
+      - state
+      - progress
+      - created_at
+      - created_by
+      - started_at
+      - finished_at
+      - error
+      - models
+      - simulated
+      - plant
+      - plant_version
+      - property_units
+      - request
+      - summary
+      title: Batch
+      description: Many feeds, all solved with the plant and model versions that served at the upload.
+    BatchPage:
+      properties:
+        batches:
+          items:
+            $ref: '#/components/schemas/Batch'
+          type: array
+          title: Batches
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+          description: Pass it as `cursor` for the next page. Null on the last.
+      additionalProperties: false
+      type: object
+      required:
+      - batches
+      - next_cursor
+      title: BatchPage
+      description: Batches, newest first.
+    BatchRequest:
+      properties:
+        options:
+          $ref: '#/components/schemas/Options'
+          description: They hold for every feed.
+        file_name:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: File Name
+        feeds:
+          type: integer
+          title: Feeds
+          description: How many rows the file has.
+        ignored_columns:
+          items:
+            type: string
+          type: array
+          title: Ignored Columns
+          description: Columns that were not read, such as notes and dates.
+        chunk_rows:
+          type: integer
+          title: Chunk Rows
+          description: How many feeds are solved and stored together.
+        sha256:
+          type: string
+          title: Sha256
+          description: Of the rows as they were read.
+      additionalProperties: false
+      type: object
+      required:
+      - options
+      - file_name
+      - feeds
+      - ignored_columns
+      - chunk_rows
+      - sha256
+      title: BatchRequest
+      description: What a batch was asked to do.
+    BatchSummary:
+      properties:
+        statuses:
+          additionalProperties:
+            type: integer
+          propertyNames:
+            enum:
+            - optimal
+            - infeasible
+            - invalid
+            - failed
+          type: object
+          title: Statuses
+          description: How many feeds ended in each way.
+        glass_mass_kg:
+          type: number
+          title: Glass Mass Kg
+        feed_oxide_kg:
+          type: number
+          title: Feed Oxide Kg
+        water_l:
+          type: number
+          title: Water L
+        sucrose_kg:
+          type: number
+          title: Sucrose Kg
+        additions_kg:
+          additionalProperties:
+            type: number
+          type: object
+          title: Additions Kg
+          description: The total of each chemical.
+        waste_loading:
+          anyOf:
+          - $ref: '#/components/schemas/vitrify__usecases__batch_summary__Spread'
+          - type: 'null'
+        binding:
+          additionalProperties:
+            type: integer
+          type: object
+          title: Binding
+          description: How many recipes reach each limit, most first.
+        conflicts:
+          additionalProperties:
+            type: integer
+          type: object
+          title: Conflicts
+          description: How many infeasible feeds each limit stands in the way of.
+        agreement:
+          $ref: '#/components/schemas/Agreement'
+      additionalProperties: false
+      type: object
+      required:
+      - statuses
+      - glass_mass_kg
+      - feed_oxide_kg
+      - water_l
+      - sucrose_kg
+      - additions_kg
+      - waste_loading
+      - binding
+      - conflicts
+      - agreement
+      title: BatchSummary
+      description: Totals over the feeds that are done.
+    Body_import_model:
+      properties:
+        file:
+          type: string
+          format: binary
+          contentMediaType: application/octet-stream
+          title: File
+      type: object
+      required:
+      - file
+      title: Body_import_model
+    BoostedTrees:
+      properties:
+        family:
+          type: string
+          const: gbt
+          title: Family
+          description: The family of surrogates.
+          default: gbt
+        linear_base:
+          type: boolean
+          title: Linear Base
+          description: Fit the trees to the residuals of a linear fit, and not to the values themselves.
+          default: true
+        trees:
+          type: integer
+          maximum: 1000.0
+          minimum: 1.0
+          title: Trees
+          description: How many trees.
+          default: 100
+        depth:
+          type: integer
+          maximum: 10.0
+          minimum: 1.0
+          title: Depth
+          description: The most splits from a root to a leaf.
+          default: 2
+        learning_rate:
+          type: number
+          maximum: 1.0
+          exclusiveMinimum: 0.0
+          title: Learning Rate
+          description: The share of the remaining error that each tree takes on.
+          default: 0.05
+        least_leaf_rows:
+          type: integer
+          maximum: 100000.0
+          minimum: 2.0
+          title: Least Leaf Rows
+          description: The fewest rows in a leaf.
+          default: 10
+        bins:
+          type: integer
+          maximum: 255.0
+          minimum: 2.0
+          title: Bins
+          description: For each component. Engine `mip` needs a binary variable for each edge that is
+            used.
+          default: 16
+      additionalProperties: false
+      type: object
+      title: BoostedTrees
+      description: Gradient-boosted trees, which split between bins of each fraction.
+    Bootstrap:
+      properties:
+        method:
+          type: string
+          const: bootstrap
+          title: Method
+          description: The interval method.
+          default: bootstrap
+        with_noise:
+          type: boolean
+          title: With Noise
+          description: 'Add the part of the cross-validated error that the members'' variance does not
+            explain.
+
+            Without it the interval is the published one, and holds far fewer measurements than it says.'
+          default: true
+        members:
+          anyOf:
+          - type: integer
+            maximum: 50.0
+            minimum: 2.0
+          - type: 'null'
+          title: Members
+          description: How many models. Left out, 5 for `gpr` and 20 for the other families.
+      additionalProperties: false
+      type: object
+      title: Bootstrap
+      description: 'Each member is fitted to glasses, or groups, drawn with replacement.
+
+
+        A row drawn twice is used once: exact copies would persuade a model that there is no noise.'
     Cause:
       properties:
         field:
@@ -491,6 +5965,1203 @@ components:
       - cause
       title: Cause
       description: One fault in the input.
+    Chemical:
+      properties:
+        formula:
+          anyOf:
+          - type: string
+            maxLength: 64
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - type: 'null'
+          title: Formula
+          description: The formula of a pure chemical, such as `H3BO3` or `Na2B4O7.10H2O`.
+        assay:
+          anyOf:
+          - patternProperties:
+              ^[^\x00]*$:
+                type: number
+                minimum: 0.0
+            propertyNames:
+              maxLength: 64
+              minLength: 1
+            type: object
+            maxProperties: 300
+          - type: 'null'
+          title: Assay
+          description: The kg of each oxide in a kg as weighed, impurities included. The melt loses the
+            rest.
+        dosing_tolerance:
+          type: number
+          exclusiveMaximum: 1.0
+          minimum: 0.0
+          title: Dosing Tolerance
+          description: How far a dose may be off, as a share of its mass.
+          default: 0.005
+        resolution_kg:
+          type: number
+          maximum: 10000.0
+          minimum: 0.0
+          title: Resolution Kg
+          description: The step of the scale. With 0, masses are not rounded.
+          default: 0.001
+        assay_rsd:
+          type: number
+          maximum: 1.0
+          minimum: 0.0
+          title: Assay Rsd
+          description: Relative standard deviation of the chemical's oxide content.
+          default: 0.0
+        density_kg_per_l:
+          anyOf:
+          - type: number
+            maximum: 25.0
+            exclusiveMinimum: 0.0
+          - type: 'null'
+          title: Density Kg Per L
+          description: The density of the particles, for the volume that the chemical adds to a slurry.
+        stock_kg:
+          anyOf:
+          - type: number
+            minimum: 0.0
+          - type: 'null'
+          title: Stock Kg
+          description: The most that one batch may use.
+        least_dose_kg:
+          anyOf:
+          - type: number
+            maximum: 1000000.0
+            minimum: 0.0
+          - type: 'null'
+          title: Least Dose Kg
+          description: The smallest dose that can be made. A recipe gives at least this, or none at all.
+        bag_kg:
+          anyOf:
+          - type: number
+            maximum: 1000000.0
+            minimum: 0.0
+          - type: 'null'
+          title: Bag Kg
+          description: The mass of a bag, for a chemical that goes in as whole bags.
+        price_per_kg:
+          anyOf:
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+          - type: 'null'
+          title: Price Per Kg
+          description: What a kg as weighed costs, in one currency for the whole plant.
+      additionalProperties: false
+      type: object
+      title: Chemical
+      description: A chemical that a plant can add. Give either its formula or its assay.
+    ClassificationReport:
+      properties:
+        rows:
+          type: integer
+          title: Rows
+          description: How many rows were judged.
+        pass_rate:
+          type: number
+          title: Pass Rate
+          description: "The share that passed. Always predicting it has a Brier score of rate \xB7 (1\
+            \ \u2212 rate)."
+        brier:
+          type: number
+          title: Brier
+          description: The mean squared difference between the predicted chance and the outcome.
+        log_loss:
+          type: number
+          title: Log Loss
+          description: Minus the mean natural log of the chance given to the outcome.
+        accuracy:
+          type: number
+          title: Accuracy
+          description: The share of rows whose likelier outcome came true.
+        rmsce:
+          type: number
+          title: Rmsce
+          description: The root mean square of observed less predicted over `bins`, weighted by their
+            rows.
+        bins:
+          items:
+            $ref: '#/components/schemas/ProbabilityBin'
+          type: array
+          title: Bins
+          description: Tenths of the predicted chance that hold any row.
+      additionalProperties: false
+      type: object
+      required:
+      - rows
+      - pass_rate
+      - brier
+      - log_loss
+      - accuracy
+      - rmsce
+      - bins
+      title: ClassificationReport
+      description: Held-out scores of a pass/fail model.
+    ComparisonJob:
+      properties:
+        id:
+          type: string
+          title: Id
+        kind:
+          type: string
+          title: Kind
+        state:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          title: State
+          description: It ends as `succeeded`, `failed` or `cancelled`.
+        progress:
+          $ref: '#/components/schemas/Progress'
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        created_by:
+          type: string
+          title: Created By
+          description: The name of the key that asked for it, or `command line`.
+        started_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Started At
+          description: When its latest attempt began.
+        finished_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Finished At
+        error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Error
+          description: Why it failed.
+        request:
+          additionalProperties: true
+          type: object
+          title: Request
+          description: What was asked.
+        result:
+          anyOf:
+          - $ref: '#/components/schemas/DatasetComparison'
+          - type: 'null'
+          description: Present once it has succeeded.
+      additionalProperties: false
+      type: object
+      required:
+      - id
+      - kind
+      - state
+      - progress
+      - created_at
+      - created_by
+      - started_at
+      - finished_at
+      - error
+      - request
+      - result
+      title: ComparisonJob
+      description: A comparison, with its findings once it has succeeded.
+    ComparisonRequest:
+      properties:
+        target:
+          type: string
+          maxLength: 200
+          minLength: 1
+          pattern: ^[^\x00]*$
+          title: Target
+          description: The column of the property.
+        scale:
+          anyOf:
+          - type: string
+            enum:
+            - linear
+            - log
+            - logit
+          - type: 'null'
+          title: Scale
+          description: Left out, `logit` for a column of passes and fails, and otherwise `linear`.
+        group:
+          anyOf:
+          - type: string
+            maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - type: 'null'
+          title: Group
+          description: A column, such as the study, whose rows with one label stay in one fold.
+        models:
+          items:
+            oneOf:
+            - $ref: '#/components/schemas/PartialQuadraticMixture'
+            - $ref: '#/components/schemas/GaussianProcess'
+            - $ref: '#/components/schemas/SupportVectors'
+            - $ref: '#/components/schemas/NeuralNetwork'
+            - $ref: '#/components/schemas/BoostedTrees'
+            - $ref: '#/components/schemas/RandomForest'
+            - $ref: '#/components/schemas/LinearTree'
+            - $ref: '#/components/schemas/Logistic'
+            - $ref: '#/components/schemas/GaussianClassifier'
+            discriminator:
+              propertyName: family
+              mapping:
+                forest: '#/components/schemas/RandomForest'
+                gbt: '#/components/schemas/BoostedTrees'
+                gp_classifier: '#/components/schemas/GaussianClassifier'
+                gpr: '#/components/schemas/GaussianProcess'
+                linear_tree: '#/components/schemas/LinearTree'
+                logistic: '#/components/schemas/Logistic'
+                mlp: '#/components/schemas/NeuralNetwork'
+                pqm: '#/components/schemas/PartialQuadraticMixture'
+                svr: '#/components/schemas/SupportVectors'
+          type: array
+          maxItems: 20
+          title: Models
+          description: Left out, every family that suits the column.
+          default: []
+        all_kernels:
+          type: boolean
+          title: All Kernels
+          description: "Add `gpr` with each kernel of Table 1, and \u03B5- and \u03BD-`svr` with each\
+            \ of Table 2."
+          default: false
+        intervals:
+          items:
+            oneOf:
+            - $ref: '#/components/schemas/ScaledConformal'
+            - $ref: '#/components/schemas/CrossConformal'
+            - $ref: '#/components/schemas/SplitConformal'
+            - $ref: '#/components/schemas/Delta'
+            - $ref: '#/components/schemas/Simultaneous'
+            - $ref: '#/components/schemas/Bootstrap'
+            - $ref: '#/components/schemas/Resampling'
+            - $ref: '#/components/schemas/Gaussian'
+            - $ref: '#/components/schemas/VarianceNetwork'
+            - $ref: '#/components/schemas/Stated'
+            - $ref: '#/components/schemas/Probability'
+            discriminator:
+              propertyName: method
+              mapping:
+                bootstrap: '#/components/schemas/Bootstrap'
+                cross_conformal: '#/components/schemas/CrossConformal'
+                delta: '#/components/schemas/Delta'
+                gaussian: '#/components/schemas/Gaussian'
+                probability: '#/components/schemas/Probability'
+                resampling: '#/components/schemas/Resampling'
+                scaled_conformal: '#/components/schemas/ScaledConformal'
+                simultaneous: '#/components/schemas/Simultaneous'
+                split_conformal: '#/components/schemas/SplitConformal'
+                stated: '#/components/schemas/Stated'
+                variance_network: '#/components/schemas/VarianceNetwork'
+          type: array
+          maxItems: 20
+          title: Intervals
+          description: Left out, every method. Each goes with the models that it suits.
+          default: []
+        folds:
+          type: integer
+          maximum: 20.0
+          minimum: 2.0
+          title: Folds
+          description: How many parts of the table are held out in turn.
+          default: 5
+        seed:
+          type: integer
+          exclusiveMaximum: 2147483648.0
+          minimum: 0.0
+          title: Seed
+          description: Of the folds and of every random choice in fitting.
+          default: 0
+        tuning:
+          anyOf:
+          - $ref: '#/components/schemas/Tuning'
+          - type: 'null'
+          description: Search each model's settings, on the training rows of each fold.
+        plant:
+          anyOf:
+          - type: string
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          - type: 'null'
+          title: Plant
+          description: Also formulate this plant's reference feeds, with each pairing in place of its
+            model.
+        property:
+          anyOf:
+          - type: string
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          - type: 'null'
+          title: Property
+          description: The plant's name for the property. Left out, the target's.
+        engine:
+          anyOf:
+          - type: string
+            enum:
+            - gekko
+            - sqp
+            - gekko-full
+            - mip
+            - evolutionary
+          - type: 'null'
+          title: Engine
+          description: 'For the reference feeds. Left out, `sqp`, or for trees and ReLU networks the local
+            search
+
+            of `mip`, without its proof.'
+        dataset:
+          $ref: '#/components/schemas/DatasetChoice'
+          description: The table.
+      additionalProperties: false
+      type: object
+      required:
+      - target
+      - dataset
+      title: ComparisonRequest
+      description: Judge pairings of a model and an interval on a stored dataset.
+    Conflict:
+      properties:
+        models:
+          additionalProperties:
+            $ref: '#/components/schemas/ModelReference'
+          type: object
+          title: Models
+          description: The model version behind each property.
+        simulated:
+          type: boolean
+          title: Simulated
+          description: True if any of them was trained on simulated data. Do not make glass from such
+            an answer.
+        conflict:
+          items:
+            type: string
+          type: array
+          title: Conflict
+          description: The limits in the way.
+        smallest_conflict:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: Smallest Conflict
+          description: 'The fewest limits that cannot all be met; `range` is the models'' whole composition
+            range.
+
+            Null for a row of a batch and where it would take too long, when the explanation gives it,
+
+            and for models that are not smooth.'
+        nearest_waste_loading:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Nearest Waste Loading
+          description: The highest loading that can be reached; null if no loading meets the other limits.
+      additionalProperties: false
+      type: object
+      required:
+      - models
+      - simulated
+      - conflict
+      - smallest_conflict
+      - nearest_waste_loading
+      title: Conflict
+      description: Why no recipe exists.
+    Contest:
+      properties:
+        champion_version:
+          type: integer
+          title: Champion Version
+          description: The version that it was compared with.
+        rows:
+          type: integer
+          title: Rows
+          description: How many measurements were held out.
+        champion:
+          anyOf:
+          - $ref: '#/components/schemas/Scores'
+          - type: 'null'
+          description: Null if there were too few.
+        challenger:
+          anyOf:
+          - $ref: '#/components/schemas/Scores'
+          - type: 'null'
+          description: Of a twin that was trained in the same way, but without those measurements.
+        objections:
+          items:
+            $ref: '#/components/schemas/Objection'
+          type: array
+          title: Objections
+          description: What the comparison holds against the challenger.
+      additionalProperties: false
+      type: object
+      required:
+      - champion_version
+      - rows
+      - champion
+      - challenger
+      - objections
+      title: Contest
+      description: How a challenger fared. It stands in the challenger's record, where the gate reads
+        it.
+    Correction:
+      properties:
+        volume_l:
+          anyOf:
+          - type: number
+            maximum: 10000000000.0
+            minimum: 1.0e-06
+          - type: 'null'
+          title: Volume L
+          description: The feed that was transferred, as measured. Give this or `oxide_mass_kg`.
+        oxide_mass_kg:
+          anyOf:
+          - type: number
+            maximum: 10000000000.0
+            minimum: 1.0e-06
+          - type: 'null'
+          title: Oxide Mass Kg
+          description: The same, for a feed given as oxides.
+        volume_rsd:
+          anyOf:
+          - type: number
+            maximum: 1.0
+            minimum: 0.0
+          - type: 'null'
+          title: Volume Rsd
+          description: The error of that measurement. Left out, the formulation's.
+        added_kg:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
+              type: number
+              maximum: 1000000000000.0
+              minimum: 0.0
+          propertyNames:
+            maxLength: 64
+          type: object
+          maxProperties: 100
+          title: Added Kg
+          description: All of each chemical that has gone in so far, in this step and earlier ones.
+        unavailable:
+          anyOf:
+          - items:
+              type: string
+              maxLength: 64
+              pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+            type: array
+            maxItems: 100
+          - type: 'null'
+          title: Unavailable
+          description: Chemicals of which no more can be added. Left out, the formulation's.
+      additionalProperties: false
+      type: object
+      required:
+      - added_kg
+      title: Correction
+      description: What is in the vessel now. The analysis, heel and options are the formulation's.
+    CreatedKey:
+      properties:
+        name:
+          type: string
+          title: Name
+          description: What the history and the audit log call its holder.
+        role:
+          type: string
+          enum:
+          - read_only
+          - control_system
+          - scientist
+          - admin
+          title: Role
+          description: What it may do.
+        allow_simulated:
+          type: boolean
+          title: Allow Simulated
+          description: Whether a control system's key gets answers that rest on simulated data.
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+          description: When it was made.
+        revoked_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Revoked At
+          description: When it stopped working.
+        secret:
+          type: string
+          title: Secret
+          description: 'Send it as `Authorization: Bearer SECRET`. It cannot be shown again.'
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      - role
+      - allow_simulated
+      - created_at
+      - revoked_at
+      - secret
+      title: CreatedKey
+      description: A new key.
+    CreatedPlant:
+      properties:
+        plant:
+          $ref: '#/components/schemas/PlantSummary'
+          description: How it stands.
+        reference_waste_loadings:
+          items:
+            type: number
+          type: array
+          title: Reference Waste Loadings
+          description: What each reference feed reaches, in order.
+      additionalProperties: false
+      type: object
+      required:
+      - plant
+      - reference_waste_loadings
+      title: CreatedPlant
+      description: A plant that was accepted, and serves.
+    CrossConformal:
+      properties:
+        method:
+          type: string
+          const: cross_conformal
+          title: Method
+          description: The interval method.
+          default: cross_conformal
+      additionalProperties: false
+      type: object
+      title: CrossConformal
+      description: "mean \xB1 a quantile of the cross-validated errors. The final fit uses every row."
+    Dataset:
+      properties:
+        name:
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          title: Name
+          description: A table under a name that is taken becomes its next version.
+        origin:
+          type: string
+          enum:
+          - measured
+          - simulated
+          - published
+          title: Origin
+          description: Whether the values were measured, simulated, or taken from a publication.
+        source:
+          type: string
+          maxLength: 2000
+          pattern: ^[^\x00]*$
+          title: Source
+          description: Where they come from, and whom to credit.
+          default: ''
+        version:
+          type: integer
+          minimum: 1.0
+          title: Version
+          description: From 1.
+        sha256:
+          type: string
+          title: Sha256
+          description: Of the file.
+        file_name:
+          type: string
+          title: File Name
+          description: What the file was called.
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+          description: When it was stored.
+        created_by:
+          type: string
+          title: Created By
+          description: Who stored it.
+        rows:
+          type: integer
+          title: Rows
+          description: How many glasses it holds.
+        components:
+          items:
+            type: string
+          type: array
+          title: Components
+          description: Its oxides.
+        columns:
+          items:
+            $ref: '#/components/schemas/DatasetColumn'
+          type: array
+          title: Columns
+          description: Its other columns.
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      - origin
+      - version
+      - sha256
+      - file_name
+      - created_at
+      - created_by
+      - rows
+      - components
+      - columns
+      title: Dataset
+      description: One version of a table of glasses.
+    DatasetChoice:
+      properties:
+        name:
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          title: Name
+          description: Its name.
+        version:
+          anyOf:
+          - type: integer
+            exclusiveMaximum: 2147483648.0
+            minimum: 1.0
+          - type: 'null'
+          title: Version
+          description: Left out, the latest.
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      title: DatasetChoice
+      description: A stored dataset.
+    DatasetColumn:
+      properties:
+        name:
+          type: string
+          title: Name
+          description: Its heading, without the unit.
+        unit:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Unit
+          description: The unit in its heading.
+        numbers:
+          type: integer
+          title: Numbers
+          description: How many rows hold a number, a pass or a fail.
+        why_not_numbers:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Why Not Numbers
+          description: 'For a column that cannot be a target: its first cell that is not a number.'
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      - unit
+      - numbers
+      - why_not_numbers
+      title: DatasetColumn
+      description: A column beside the oxides.
+    DatasetComparison:
+      properties:
+        target:
+          type: string
+          title: Target
+          description: The column.
+        scale:
+          type: string
+          enum:
+          - linear
+          - log
+          - logit
+          title: Scale
+          description: On which it was modelled.
+        rows:
+          type: integer
+          title: Rows
+          description: How many rows hold a value.
+        pairings:
+          items:
+            $ref: '#/components/schemas/PairingResult'
+          type: array
+          title: Pairings
+          description: By RMSE, and then by RMSCE. Those that failed come last.
+        parity:
+          additionalProperties:
+            $ref: '#/components/schemas/ParityPoints'
+          type: object
+          title: Parity
+          description: For each model, the held-out points of its first pairing in that list.
+        dataset:
+          $ref: '#/components/schemas/DatasetChoice'
+          description: The version that was used.
+        origin:
+          type: string
+          title: Origin
+          description: Of its rows, such as `measured` or `simulated`.
+      additionalProperties: false
+      type: object
+      required:
+      - target
+      - scale
+      - rows
+      - pairings
+      - parity
+      - dataset
+      - origin
+      title: DatasetComparison
+      description: The `result` of a comparison's job.
+    DatasetLink:
+      properties:
+        name:
+          type: string
+          title: Name
+          description: Its name.
+        version:
+          type: integer
+          title: Version
+          description: Its version.
+        origin:
+          type: string
+          enum:
+          - measured
+          - simulated
+          - published
+          title: Origin
+          description: Its origin.
+        sha256:
+          type: string
+          title: Sha256
+          description: Of its file.
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      - version
+      - origin
+      - sha256
+      title: DatasetLink
+      description: A dataset that a model was trained or judged on.
+    DatasetUpload:
+      properties:
+        name:
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          title: Name
+          description: A table under a name that is taken becomes its next version.
+        origin:
+          type: string
+          enum:
+          - measured
+          - simulated
+          - published
+          title: Origin
+          description: Whether the values were measured, simulated, or taken from a publication.
+        source:
+          type: string
+          maxLength: 2000
+          pattern: ^[^\x00]*$
+          title: Source
+          description: Where they come from, and whom to credit.
+          default: ''
+        file:
+          type: string
+          format: binary
+          contentMediaType: application/octet-stream
+          title: File
+          description: CSV or xlsx, with a row a glass.
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      - origin
+      - file
+      title: DatasetUpload
+      description: A table of glasses, and what is known about it.
+    Delta:
+      properties:
+        method:
+          type: string
+          const: delta
+          title: Method
+          description: The interval method.
+          default: delta
+      additionalProperties: false
+      type: object
+      title: Delta
+      description: "mean \xB1 t(n \u2212 p) \xB7 s \xB7 sqrt(1 + g' (G'G)\u207B\xB9 g)\n\nFor a fitted\
+        \ `pqm`, G holds all its terms and s is the residual standard error. For any other\nmodel G holds\
+        \ the fractions, and s is the cross-validated error: a flexible model's error on its\nown rows\
+        \ is far too small."
+    Drift:
+      properties:
+        properties:
+          items:
+            $ref: '#/components/schemas/PropertyDrift'
+          type: array
+          title: Properties
+        alarms:
+          items:
+            $ref: '#/components/schemas/Alarm'
+          type: array
+          title: Alarms
+          description: The latest 100, newest first.
+      additionalProperties: false
+      type: object
+      required:
+      - properties
+      - alarms
+      title: Drift
+      description: The state of every served property.
+    Expectation:
+      properties:
+        value:
+          type: number
+          title: Value
+          description: The prediction.
+        interval:
+          prefixItems:
+          - type: number
+          - type: number
+          type: array
+          maxItems: 2
+          minItems: 2
+          title: Interval
+          description: With the process error, unless the glass itself was given.
+        model_interval:
+          prefixItems:
+          - type: number
+          - type: number
+          type: array
+          maxItems: 2
+          minItems: 2
+          title: Model Interval
+          description: From the model's uncertainty alone.
+        process_sd:
+          type: number
+          title: Process Sd
+          description: On `scale`.
+        scale:
+          type: string
+          enum:
+          - linear
+          - log
+          - logit
+          title: Scale
+          description: The scale on which the property is modelled.
+        confidence:
+          type: number
+          title: Confidence
+          description: The level of both intervals.
+      additionalProperties: false
+      type: object
+      required:
+      - value
+      - interval
+      - model_interval
+      - process_sd
+      - scale
+      - confidence
+      title: Expectation
+      description: The prediction and interval that were given, in the property's unit.
+    Experiment:
+      properties:
+        properties:
+          additionalProperties:
+            $ref: '#/components/schemas/PropertyResult'
+          type: object
+          title: Properties
+          description: Here `binding` means that the interval reaches or passes a limit.
+        in_range:
+          type: boolean
+          title: In Range
+          description: Whether the glass lies inside the composition range that the models were trained
+            on.
+        out_of_range:
+          items:
+            type: string
+          type: array
+          title: Out Of Range
+          description: The bounds of that range that it breaks.
+        kind:
+          type: string
+          const: experiment
+          title: Kind
+          default: experiment
+        composition:
+          additionalProperties:
+            type: number
+          type: object
+          title: Composition
+          description: Mass fractions of the glass, after melter losses.
+        feed_index:
+          type: integer
+          title: Feed Index
+          description: The place in the request, from 0, of the feed from which this glass could be made.
+        feed_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Feed Id
+        waste_loading:
+          type: number
+          title: Waste Loading
+          description: What that feed's loading would be in this glass.
+        waste_loading_today:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Waste Loading Today
+          description: That of the feed's recipe on the present models; null if it has none.
+        chance_within_limits:
+          type: number
+          title: Chance Within Limits
+          description: That one measurement of every property meets its limits, by the present models.
+      additionalProperties: false
+      type: object
+      required:
+      - properties
+      - in_range
+      - out_of_range
+      - composition
+      - feed_index
+      - feed_id
+      - waste_loading
+      - waste_loading_today
+      - chance_within_limits
+      title: Experiment
+      description: A glass to melt and measure in the laboratory. It is not a recipe.
+    ExperimentRequest:
+      properties:
+        feeds:
+          items:
+            $ref: '#/components/schemas/Feed'
+          type: array
+          maxItems: 500
+          minItems: 1
+          title: Feeds
+          description: Each counts equally, whatever its size.
+        count:
+          type: integer
+          maximum: 50.0
+          minimum: 1.0
+          title: Count
+          description: How many glasses to suggest.
+          default: 10
+        plant:
+          anyOf:
+          - type: string
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          - type: 'null'
+          title: Plant
+          description: The plant. If left out, the default plant.
+        method:
+          type: string
+          enum:
+          - loading_gain
+          - lagrangian_mean
+          - lagrangian_ei
+          - entropy
+          - random
+          title: Method
+          description: How to choose among the glasses that would raise a feed's loading.
+          default: loading_gain
+        seed:
+          type: integer
+          exclusiveMaximum: 2147483648.0
+          minimum: 0.0
+          title: Seed
+          description: Of the search. The same seed, feeds and models give the same glasses.
+          default: 0
+      additionalProperties: false
+      type: object
+      required:
+      - feeds
+      title: ExperimentRequest
+      description: Feeds whose loading should rise, and how many glasses the laboratory can melt.
+    Experiments:
+      properties:
+        id:
+          type: string
+          title: Id
+        kind:
+          type: string
+          title: Kind
+        state:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          title: State
+          description: It ends as `succeeded`, `failed` or `cancelled`.
+        progress:
+          $ref: '#/components/schemas/Progress'
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        created_by:
+          type: string
+          title: Created By
+          description: The name of the key that asked for it, or `command line`.
+        started_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Started At
+          description: When its latest attempt began.
+        finished_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Finished At
+        error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Error
+          description: Why it failed.
+        glasses:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Experiment'
+            type: array
+          - type: 'null'
+          title: Glasses
+          description: In the order chosen, so that the first few are the best few.
+        notice:
+          type: string
+          title: Notice
+          default: 'These glasses are experiments for the laboratory, not recipes. They may break the
+            limits: do not make them at the plant.'
+        detail:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Detail
+          description: Why there are fewer glasses than were asked for.
+        method:
+          anyOf:
+          - type: string
+            enum:
+            - loading_gain
+            - lagrangian_mean
+            - lagrangian_ei
+            - entropy
+            - random
+          - type: 'null'
+          title: Method
+        confidence:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Confidence
+          description: The level of the intervals.
+        models:
+          anyOf:
+          - additionalProperties:
+              $ref: '#/components/schemas/ModelReference'
+            type: object
+          - type: 'null'
+          title: Models
+          description: The model version behind each property.
+        simulated:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          title: Simulated
+          description: True if any of them was trained on simulated data.
+      additionalProperties: false
+      type: object
+      required:
+      - id
+      - kind
+      - state
+      - progress
+      - created_at
+      - created_by
+      - started_at
+      - finished_at
+      - error
+      title: Experiments
+      description: A search for glasses to melt. Its findings are null until it has succeeded.
+    Explanation:
+      properties:
+        models:
+          additionalProperties:
+            $ref: '#/components/schemas/ModelReference'
+          type: object
+          title: Models
+          description: The model version behind each property.
+        simulated:
+          type: boolean
+          title: Simulated
+          description: True if any of them was trained on simulated data. Do not make glass from such
+            an answer.
+        waste_loading:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Waste Loading
+          description: The highest that can be reached; null if no loading meets the limits.
+        prices:
+          items:
+            $ref: '#/components/schemas/LimitPrice'
+          type: array
+          title: Prices
+          description: The limits that hold the loading there, the dearest first.
+        sensitivities:
+          additionalProperties:
+            type: number
+          type: object
+          title: Sensitivities
+          description: 'The change in loading for 1% more of each analyte, with the recipe solved anew
+            on the
+
+            same discrete choices.'
+        smallest_conflict:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: Smallest Conflict
+          description: 'With no feasible recipe: the fewest limits that cannot all be met. Null also if
+            the
+
+            time limit is too short to find them.'
+      additionalProperties: false
+      type: object
+      required:
+      - models
+      - simulated
+      - waste_loading
+      - prices
+      - sensitivities
+      - smallest_conflict
+      title: Explanation
+      description: The reasons for a formulation's answer. Loadings are mass fractions.
     Feed:
       properties:
         id:
@@ -621,6 +7292,244 @@ components:
       - composition
       title: Feed
       description: An analysis of waste, and the size of the batch.
+    FeedReplay:
+      properties:
+        mean_loading_change:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Mean Loading Change
+          description: Challenger less champion, over the feeds that have a recipe with both.
+        recipes_lost:
+          type: integer
+          title: Recipes Lost
+          description: Feeds that would no longer have one.
+        recipes_gained:
+          type: integer
+          title: Recipes Gained
+          description: Feeds that would have one again.
+        feeds:
+          items:
+            $ref: '#/components/schemas/ReplayedFeed'
+          type: array
+          title: Feeds
+          description: Newest first.
+      additionalProperties: false
+      type: object
+      required:
+      - mean_loading_change
+      - recipes_lost
+      - recipes_gained
+      - feeds
+      title: FeedReplay
+      description: The plant's latest requests or, with none, its reference feeds.
+    FeedRules:
+      properties:
+        required_analytes:
+          items:
+            type: string
+            maxLength: 64
+            minLength: 1
+            pattern: ^[^\x00]*$
+          type: array
+          title: Required Analytes
+          description: Elements that a feed must state, as any species or oxide. An explicit 0 counts.
+          default: []
+        plausible_mol_per_l:
+          patternProperties:
+            ^[^\x00]*$:
+              prefixItems:
+              - type: number
+                minimum: 0.0
+              - type: number
+                minimum: 0.0
+              type: array
+              maxItems: 2
+              minItems: 2
+          propertyNames:
+            maxLength: 64
+            minLength: 1
+          type: object
+          title: Plausible Mol Per L
+          description: The least and greatest believable concentration of an element. It catches a wrong
+            unit.
+        rsd:
+          oneOf:
+          - type: number
+            maximum: 1.0
+            minimum: 0.0
+          - patternProperties:
+              ^[^\x00]*$:
+                type: number
+                maximum: 1.0
+                minimum: 0.0
+            propertyNames:
+              maxLength: 64
+              minLength: 1
+            type: object
+            maxProperties: 300
+          title: Rsd
+          description: 'Relative standard deviation of an analysis: one number, or one an analyte or element
+
+            (those not named are exact).'
+          default: 0.0
+      additionalProperties: false
+      type: object
+      title: FeedRules
+      description: What a plant asks of a feed, and how far it trusts an analysis.
+    Flexibility:
+      properties:
+        models:
+          additionalProperties:
+            $ref: '#/components/schemas/ModelReference'
+          type: object
+          title: Models
+          description: The model version behind each property.
+        simulated:
+          type: boolean
+          title: Simulated
+          description: True if any of them was trained on simulated data. Do not make glass from such
+            an answer.
+        recipe:
+          anyOf:
+          - $ref: '#/components/schemas/Index'
+          - type: 'null'
+          description: 'Before these very masses break a limit; null with no recipe. The drift stands
+            in for the
+
+            error of the analysis; model intervals and dosing still count.'
+        loading:
+          anyOf:
+          - $ref: '#/components/schemas/Index'
+          - type: 'null'
+          description: 'Before no recipe, solved anew, reaches `waste_loading`. Null with models that
+            are not
+
+            smooth, for which the hundreds of solves would take too long.'
+        waste_loading:
+          type: number
+          title: Waste Loading
+      additionalProperties: false
+      type: object
+      required:
+      - models
+      - simulated
+      - recipe
+      - loading
+      - waste_loading
+      title: Flexibility
+      description: How far the feed may drift.
+    FlexibilityRequest:
+      properties:
+        deviations:
+          anyOf:
+          - additionalProperties:
+              type: number
+              maximum: 10.0
+              minimum: 0.0
+            propertyNames:
+              maxLength: 64
+            type: object
+            maxProperties: 300
+          - type: 'null'
+          title: Deviations
+          description: 'The expected relative deviation of each analyte that may drift; an index of 2
+            is then twice
+
+            that. Left out, every analyte has 1, so that an index of 0.04 is a drift of 4%.'
+        waste_loading:
+          anyOf:
+          - type: number
+            maximum: 1.0
+            minimum: 0.0
+          - type: 'null'
+          title: Waste Loading
+          description: The loading that some recipe must still reach. Left out, the least that was demanded.
+      additionalProperties: false
+      type: object
+      title: FlexibilityRequest
+      description: What may drift, and what must still be reached.
+    Gaussian:
+      properties:
+        method:
+          type: string
+          const: gaussian
+          title: Method
+          description: The interval method.
+          default: gaussian
+      additionalProperties: false
+      type: object
+      title: Gaussian
+      description: "mean \xB1 z \xB7 sqrt(posterior variance + noise), with no calibration."
+    GaussianClassifier:
+      properties:
+        family:
+          type: string
+          const: gp_classifier
+          title: Family
+          description: The family of surrogates.
+          default: gp_classifier
+        kernel:
+          type: string
+          maxLength: 200
+          title: Kernel
+          description: '`auto`, or a sum of products of `rbf`, `matern` (also `matern32`, `matern52`,
+            `matern72`),
+
+            `rational_quadratic`, `periodic` and `dot`, such as `rbf * dot + matern`.'
+          default: auto
+        length_scale_per_oxide:
+          type: boolean
+          title: Length Scale Per Oxide
+          description: Whether each oxide has its own length scale, or all share one.
+          default: true
+        inducing_points:
+          anyOf:
+          - type: integer
+            maximum: 2000.0
+            minimum: 5.0
+          - type: 'null'
+          title: Inducing Points
+          description: The size of a sparse process. Left out, it is exact up to 1,500 rows and 800 above.
+      additionalProperties: false
+      type: object
+      title: GaussianClassifier
+      description: Log-odds of passing that are a Gaussian process. Its `auto` kernel is a Matern plus
+        `dot`.
+    GaussianProcess:
+      properties:
+        family:
+          type: string
+          const: gpr
+          title: Family
+          description: The family of surrogates.
+          default: gpr
+        kernel:
+          type: string
+          maxLength: 200
+          title: Kernel
+          description: '`auto`, or a sum of products of `rbf`, `matern` (also `matern32`, `matern52`,
+            `matern72`),
+
+            `rational_quadratic`, `periodic` and `dot`, such as `rbf * dot + matern`.'
+          default: auto
+        length_scale_per_oxide:
+          type: boolean
+          title: Length Scale Per Oxide
+          description: Whether each oxide has its own length scale, or all share one.
+          default: true
+        inducing_points:
+          anyOf:
+          - type: integer
+            maximum: 2000.0
+            minimum: 5.0
+          - type: 'null'
+          title: Inducing Points
+          description: The size of a sparse process. Left out, it is exact up to 1,500 rows and 800 above.
+      additionalProperties: false
+      type: object
+      title: GaussianProcess
+      description: Gaussian process regression, with hyperparameters that maximise the marginal likelihood.
     Health:
       properties:
         status:
@@ -668,6 +7577,7 @@ components:
           patternProperties:
             ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
               type: number
+              maximum: 1.0e+30
               minimum: 0.0
           propertyNames:
             maxLength: 64
@@ -683,6 +7593,45 @@ components:
       - oxide_mass_kg
       title: Heel
       description: What the last batch left in the vessel.
+    Index:
+      properties:
+        index:
+          type: number
+          title: Index
+          description: Some feed this far away fails, unless `at_least` is true.
+        at_least:
+          type: boolean
+          title: At Least
+          description: True if nothing failed up to a drift of 95%, where the search ends.
+        worst_direction:
+          additionalProperties:
+            type: number
+          type: object
+          title: Worst Direction
+          description: The relative change of each analyte in the feed that fails first.
+        limit:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Limit
+          description: The limit that then breaks.
+        proven:
+          type: boolean
+          title: Proven
+          description: 'True if a bound shows that no feed fails within 97% of the index. Otherwise it
+            was searched
+
+            for among the corners, and the true index may be lower.'
+      additionalProperties: false
+      type: object
+      required:
+      - index
+      - at_least
+      - worst_direction
+      - limit
+      - proven
+      title: Index
+      description: A flexibility index.
     InputProblem:
       properties:
         type:
@@ -701,6 +7650,12 @@ components:
           type: string
           title: Detail
           description: What went wrong this time.
+        request_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Request Id
+          description: As in the header `X-Request-ID`, and in the service's log.
         field:
           anyOf:
           - type: string
@@ -725,6 +7680,671 @@ components:
       - errors
       title: InputProblem
       description: An error that lies in the input.
+    Job:
+      properties:
+        id:
+          type: string
+          title: Id
+        kind:
+          type: string
+          title: Kind
+        state:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          title: State
+          description: It ends as `succeeded`, `failed` or `cancelled`.
+        progress:
+          $ref: '#/components/schemas/Progress'
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        created_by:
+          type: string
+          title: Created By
+          description: The name of the key that asked for it, or `command line`.
+        started_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Started At
+          description: When its latest attempt began.
+        finished_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Finished At
+        error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Error
+          description: Why it failed.
+        request:
+          additionalProperties: true
+          type: object
+          title: Request
+        result:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          title: Result
+          description: Present once it has succeeded.
+      additionalProperties: false
+      type: object
+      required:
+      - id
+      - kind
+      - state
+      - progress
+      - created_at
+      - created_by
+      - started_at
+      - finished_at
+      - error
+      - request
+      - result
+      title: Job
+      description: A job, with what was asked and what came of it.
+    JobHeading:
+      properties:
+        id:
+          type: string
+          title: Id
+        kind:
+          type: string
+          title: Kind
+        state:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          title: State
+          description: It ends as `succeeded`, `failed` or `cancelled`.
+        progress:
+          $ref: '#/components/schemas/Progress'
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        created_by:
+          type: string
+          title: Created By
+          description: The name of the key that asked for it, or `command line`.
+        started_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Started At
+          description: When its latest attempt began.
+        finished_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Finished At
+        error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Error
+          description: Why it failed.
+      additionalProperties: false
+      type: object
+      required:
+      - id
+      - kind
+      - state
+      - progress
+      - created_at
+      - created_by
+      - started_at
+      - finished_at
+      - error
+      title: JobHeading
+      description: Work that goes on in the background, and outlives a restart.
+    JobPage:
+      properties:
+        jobs:
+          items:
+            $ref: '#/components/schemas/JobHeading'
+          type: array
+          title: Jobs
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+          description: Pass it as `cursor` for the next page. Null on the last.
+      additionalProperties: false
+      type: object
+      required:
+      - jobs
+      - next_cursor
+      title: JobPage
+      description: Jobs, newest first.
+    JsonValue: {}
+    KeyChange:
+      properties:
+        allow_simulated:
+          type: boolean
+          title: Allow Simulated
+          description: Whether it gets answers that rest on simulated data.
+      additionalProperties: false
+      type: object
+      required:
+      - allow_simulated
+      title: KeyChange
+      description: What can change in a control system's key.
+    KeySummary:
+      properties:
+        name:
+          type: string
+          title: Name
+          description: What the history and the audit log call its holder.
+        role:
+          type: string
+          enum:
+          - read_only
+          - control_system
+          - scientist
+          - admin
+          title: Role
+          description: What it may do.
+        allow_simulated:
+          type: boolean
+          title: Allow Simulated
+          description: Whether a control system's key gets answers that rest on simulated data.
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+          description: When it was made.
+        revoked_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Revoked At
+          description: When it stopped working.
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      - role
+      - allow_simulated
+      - created_at
+      - revoked_at
+      title: KeySummary
+      description: A key, without its secret.
+    LearningPolicy:
+      properties:
+        false_alarm_rate:
+          type: number
+          maximum: 0.5
+          minimum: 1.0e-06
+          title: False Alarm Rate
+          description: 'The most that the chance of any false alarm may be, in 500 measurements of every
+            property.
+
+            The properties share it equally.'
+          default: 0.05
+        retrain_every:
+          anyOf:
+          - type: integer
+            maximum: 1000000.0
+            minimum: 10.0
+          - type: 'null'
+          title: Retrain Every
+          description: 'Train a challenger after this many new measurements of a property. Null: never.'
+          default: 100
+        retrain_in_alarm_every:
+          anyOf:
+          - type: integer
+            maximum: 1000000.0
+            minimum: 10.0
+          - type: 'null'
+          title: Retrain In Alarm Every
+          description: 'Train one at an alarm, and after each so many measurements while it stands. Null:
+            never.'
+          default: 25
+        train_on_planned:
+          type: boolean
+          title: Train On Planned
+          description: Also train on compositions that were only planned, although a pour mixes batches.
+          default: false
+        promote_automatically:
+          type: boolean
+          title: Promote Automatically
+          description: Promote a challenger that passes the gate, if every plant that uses the model says
+            so.
+          default: false
+      additionalProperties: false
+      type: object
+      title: LearningPolicy
+      description: When to raise an alarm, when to retrain, and who promotes.
+    Level:
+      properties:
+        confidence:
+          type: number
+          title: Confidence
+          description: The share of measurements that the intervals should hold.
+        coverage:
+          type: number
+          title: Coverage
+          description: The share that they held.
+        mean_width:
+          type: number
+          title: Mean Width
+          description: From the lower end to the upper, on the modelling scale.
+      additionalProperties: false
+      type: object
+      required:
+      - confidence
+      - coverage
+      - mean_width
+      title: Level
+      description: The held-out intervals at one confidence.
+    LimitPrice:
+      properties:
+        limit:
+          type: string
+          title: Limit
+        loading_per_unit:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Loading Per Unit
+          description: 'The loading gained for each `unit` by which the limit is eased, for a small change
+            that
+
+            leaves the discrete choices as they are. Null for a least dose or for bags.'
+        unit:
+          type: string
+          title: Unit
+        gain_if_removed:
+          type: number
+          title: Gain If Removed
+          description: The loading gained with no such limit. Past a `range` limit the models only extrapolate.
+      additionalProperties: false
+      type: object
+      required:
+      - limit
+      - loading_per_unit
+      - unit
+      - gain_if_removed
+      title: LimitPrice
+      description: What a binding limit costs.
+    LinearTree:
+      properties:
+        family:
+          type: string
+          const: linear_tree
+          title: Family
+          description: The family of surrogates.
+          default: linear_tree
+        linear_base:
+          type: boolean
+          title: Linear Base
+          description: Fit the trees to the residuals of a linear fit, and not to the values themselves.
+          default: true
+        depth:
+          type: integer
+          maximum: 10.0
+          minimum: 1.0
+          title: Depth
+          description: The most splits from the root to a leaf.
+          default: 2
+        least_leaf_rows:
+          anyOf:
+          - type: integer
+            maximum: 100000.0
+            minimum: 2.0
+          - type: 'null'
+          title: Least Leaf Rows
+          description: The fewest rows in a leaf. Left out, four for each component that varies.
+      additionalProperties: false
+      type: object
+      title: LinearTree
+      description: One tree with a ridge regression in each leaf.
+    LoadingPoint:
+      properties:
+        id:
+          type: string
+          title: Id
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        feed_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Feed Id
+        waste_loading:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Waste Loading
+          description: Null if there is no recipe.
+      additionalProperties: false
+      type: object
+      required:
+      - id
+      - created_at
+      - feed_id
+      - waste_loading
+      title: LoadingPoint
+      description: One live formulation.
+    Logistic:
+      properties:
+        family:
+          type: string
+          const: logistic
+          title: Family
+          description: The family of surrogates.
+          default: logistic
+        prior_sd:
+          type: number
+          maximum: 100.0
+          minimum: 0.001
+          exclusiveMinimum: 0.0
+          title: Prior Sd
+          description: Of each coefficient of the scaled fractions. Its square is scikit-learn's C.
+          default: 3.0
+      additionalProperties: false
+      type: object
+      title: Logistic
+      description: Log-odds that are linear in the fractions, with Laplace's approximation of their variance.
+    Measurement:
+      properties:
+        id:
+          type: string
+          title: Id
+          description: It follows from what was sent, so that sending it again gives the same one.
+        number:
+          type: integer
+          title: Number
+          description: Its place in the order of arrival.
+        status:
+          type: string
+          enum:
+          - accepted
+          - held
+          - rejected
+          - superseded
+          title: Status
+          description: Only `accepted` ones are trained on. `held` ones wait for a review.
+        held_because:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Held Because
+          description: Why it was held on arrival.
+        plant:
+          type: string
+          title: Plant
+        property:
+          type: string
+          title: Property
+        value:
+          type: number
+          title: Value
+          description: In `unit`; 1 for a pass and 0 for a fail.
+        unit:
+          type: string
+          title: Unit
+          description: The plant's unit for the property.
+        sent_value:
+          type: number
+          title: Sent Value
+        sent_unit:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Sent Unit
+        celsius:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Celsius
+          description: The temperature of the test.
+        glass:
+          additionalProperties:
+            type: number
+          type: object
+          title: Glass
+          description: Mass fractions.
+        composition:
+          type: string
+          enum:
+          - analysed
+          - as_made
+          - planned
+          title: Composition
+          description: How the glass is known.
+        formulation_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Formulation Id
+        verification_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Verification Id
+          description: The record of the batch as it was made, if the composition is taken from it.
+        sample:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Sample
+        replicate:
+          type: integer
+          title: Replicate
+        measured_at:
+          type: string
+          format: date-time
+          title: Measured At
+        source:
+          type: string
+          title: Source
+        simulated:
+          type: boolean
+          title: Simulated
+        model:
+          type: string
+          title: Model
+        model_version:
+          type: integer
+          title: Model Version
+          description: The version that gave `expected`.
+        expected:
+          $ref: '#/components/schemas/Expectation'
+          description: What was said before the measurement was known.
+        watched:
+          type: boolean
+          title: Watched
+          description: Whether it counts towards drift while it is accepted or held.
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        created_by:
+          type: string
+          title: Created By
+        first_number:
+          type: integer
+          title: First Number
+          description: The number of the measurement as first sent, before any correction.
+        supersedes:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Supersedes
+          description: The measurement that this one corrects.
+        correction_reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Correction Reason
+        superseded_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Superseded By
+        reviews:
+          items:
+            $ref: '#/components/schemas/Review'
+          type: array
+          title: Reviews
+          description: Oldest first.
+          default: []
+      additionalProperties: false
+      type: object
+      required:
+      - id
+      - number
+      - status
+      - plant
+      - property
+      - value
+      - unit
+      - sent_value
+      - sent_unit
+      - celsius
+      - glass
+      - composition
+      - formulation_id
+      - verification_id
+      - sample
+      - replicate
+      - measured_at
+      - source
+      - simulated
+      - model
+      - model_version
+      - expected
+      - watched
+      - created_at
+      - created_by
+      - first_number
+      title: Measurement
+      description: One value of one property of one glass.
+    MeasurementPage:
+      properties:
+        measurements:
+          items:
+            $ref: '#/components/schemas/Measurement'
+          type: array
+          title: Measurements
+        next_cursor:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next Cursor
+          description: Pass it as `cursor` for the next page. Null on the last.
+      additionalProperties: false
+      type: object
+      required:
+      - measurements
+      - next_cursor
+      title: MeasurementPage
+      description: Measurements, newest first.
+    ModelRecord:
+      properties:
+        data:
+          additionalProperties:
+            $ref: '#/components/schemas/JsonValue'
+          type: object
+          title: Data
+          description: Which data were used, such as a dataset's name and hash.
+        origin:
+          type: string
+          enum:
+          - measured
+          - simulated
+          - published
+          title: Origin
+          description: Whether they were measured or simulated, or the model was published.
+        rows:
+          type: integer
+          title: Rows
+          description: How many rows were given.
+        family:
+          type: string
+          title: Family
+          description: The family of the surrogate, or `imported`.
+        interval:
+          type: string
+          title: Interval
+          description: The interval method.
+        settings:
+          additionalProperties:
+            $ref: '#/components/schemas/JsonValue'
+          type: object
+          title: Settings
+          description: The training settings, with every default filled in.
+        seed:
+          type: integer
+          title: Seed
+          description: Of the folds and of every random choice in fitting.
+        libraries:
+          additionalProperties:
+            type: string
+          type: object
+          title: Libraries
+          description: The versions that made the model. Serving it needs none of them in particular.
+        held_out:
+          anyOf:
+          - $ref: '#/components/schemas/RegressionReport'
+          - type: 'null'
+          description: Error and calibration; null for a pass/fail property, or if no rows were given.
+        classification:
+          anyOf:
+          - $ref: '#/components/schemas/ClassificationReport'
+          - type: 'null'
+          description: The held-out scores of a pass/fail property.
+        width_ratio:
+          type: number
+          title: Width Ratio
+          description: The median interval width at corners of the valid range, over that at the data.
+        widens_away_from_data:
+          type: boolean
+          title: Widens Away From Data
+          description: Whether that ratio is above one.
+        parity:
+          anyOf:
+          - $ref: '#/components/schemas/ParityPoints'
+          - type: 'null'
+          description: Held-out points, for a parity plot.
+      additionalProperties: false
+      type: object
+      required:
+      - data
+      - origin
+      - rows
+      - family
+      - interval
+      - settings
+      - seed
+      - libraries
+      - width_ratio
+      - widens_away_from_data
+      title: ModelRecord
+      description: The `record` of a `PropertyModel`.
     ModelReference:
       properties:
         name:
@@ -749,6 +8369,360 @@ components:
       - origin
       title: ModelReference
       description: A model version in the registry.
+    ModelSummary:
+      properties:
+        name:
+          type: string
+          title: Name
+          description: What plants call the model.
+        version:
+          type: integer
+          title: Version
+          description: From 1.
+        champion:
+          type: boolean
+          title: Champion
+          description: Whether this is the version that plants serve.
+        sha256:
+          type: string
+          title: Sha256
+          description: Of its content.
+        origin:
+          type: string
+          enum:
+          - measured
+          - simulated
+          - published
+          title: Origin
+          description: Simulated, if any of its rows was.
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+          description: When it was stored.
+        created_by:
+          type: string
+          title: Created By
+          description: Who stored it.
+        family:
+          type: string
+          title: Family
+          description: The family of the surrogate.
+        interval:
+          type: string
+          title: Interval
+          description: The interval method.
+        rows:
+          type: integer
+          title: Rows
+          description: How many rows it was given.
+        rmse:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Rmse
+          description: Held out, on the modelling scale.
+        coverage:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Coverage
+          description: Of the held-out 90% intervals.
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      - version
+      - champion
+      - sha256
+      - origin
+      - created_at
+      - created_by
+      - family
+      - interval
+      - rows
+      - rmse
+      - coverage
+      title: ModelSummary
+      description: One version of a model, in brief.
+    ModelVersion:
+      properties:
+        name:
+          type: string
+          title: Name
+          description: What plants call the model.
+        version:
+          type: integer
+          title: Version
+          description: From 1.
+        champion:
+          type: boolean
+          title: Champion
+          description: Whether this is the version that plants serve.
+        sha256:
+          type: string
+          title: Sha256
+          description: Of its content.
+        origin:
+          type: string
+          enum:
+          - measured
+          - simulated
+          - published
+          title: Origin
+          description: Simulated, if any of its rows was.
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+          description: When it was stored.
+        created_by:
+          type: string
+          title: Created By
+          description: Who stored it.
+        family:
+          type: string
+          title: Family
+          description: The family of the surrogate.
+        interval:
+          type: string
+          title: Interval
+          description: The interval method.
+        rows:
+          type: integer
+          title: Rows
+          description: How many rows it was given.
+        rmse:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Rmse
+          description: Held out, on the modelling scale.
+        coverage:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Coverage
+          description: Of the held-out 90% intervals.
+        unit:
+          type: string
+          title: Unit
+          description: Of the property.
+        scale:
+          type: string
+          enum:
+          - linear
+          - log
+          - logit
+          title: Scale
+          description: 'What the surrogate predicts: the value, its natural log, or the log-odds of a
+            pass.'
+        valid_range:
+          additionalProperties:
+            prefixItems:
+            - type: number
+            - type: number
+            type: array
+            maxItems: 2
+            minItems: 2
+          type: object
+          title: Valid Range
+          description: The least and greatest mass fraction of each component.
+        datasets:
+          items:
+            $ref: '#/components/schemas/DatasetLink'
+          type: array
+          title: Datasets
+          description: Those of its datasets that this installation holds.
+        record:
+          $ref: '#/components/schemas/ModelRecord'
+          description: How it was made, and how well it held.
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      - version
+      - champion
+      - sha256
+      - origin
+      - created_at
+      - created_by
+      - family
+      - interval
+      - rows
+      - rmse
+      - coverage
+      - unit
+      - scale
+      - valid_range
+      - datasets
+      - record
+      title: ModelVersion
+      description: One version of a model, with its record.
+    MonteCarlo:
+      properties:
+        samples:
+          type: integer
+          title: Samples
+        waste_loading_sd:
+          $ref: '#/components/schemas/vitrify__analysis__monte_carlo__Spread'
+        process_sd:
+          additionalProperties:
+            $ref: '#/components/schemas/vitrify__analysis__monte_carlo__Spread'
+          type: object
+          title: Process Sd
+          description: For each property, on its modelling scale.
+        limits_held:
+          additionalProperties:
+            type: number
+          type: object
+          title: Limits Held
+          description: The share of batches in which each limit held, with the models' own error drawn
+            too.
+      additionalProperties: false
+      type: object
+      required:
+      - samples
+      - waste_loading_sd
+      - process_sd
+      - limits_held
+      title: MonteCarlo
+      description: Batches drawn with normal errors of analysis, transfer, assay and retention.
+    MonteCarloRequest:
+      properties:
+        samples:
+          type: integer
+          maximum: 100000.0
+          minimum: 100.0
+          title: Samples
+          description: The number of batches.
+          default: 10000
+      additionalProperties: false
+      type: object
+      title: MonteCarloRequest
+      description: How to draw.
+    Move:
+      properties:
+        action:
+          type: string
+          enum:
+          - promote
+          - roll_back
+          title: Action
+          description: What was done.
+        version:
+          type: integer
+          title: Version
+          description: The champion from then on.
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+          description: When.
+        created_by:
+          type: string
+          title: Created By
+          description: By whom.
+        reason:
+          type: string
+          title: Reason
+          description: Why.
+        overrode:
+          items:
+            $ref: '#/components/schemas/Objection'
+          type: array
+          title: Overrode
+          description: What the gate held against the version.
+      additionalProperties: false
+      type: object
+      required:
+      - action
+      - version
+      - created_at
+      - created_by
+      - reason
+      - overrode
+      title: Move
+      description: One change of a model's champion.
+    NeuralNetwork:
+      properties:
+        family:
+          type: string
+          const: mlp
+          title: Family
+          description: The family of surrogates.
+          default: mlp
+        layers:
+          items:
+            type: integer
+            maximum: 256.0
+            minimum: 1.0
+          type: array
+          maxItems: 4
+          minItems: 1
+          title: Layers
+          description: The number of units in each hidden layer. For `relu` the default is [12].
+          default:
+          - 24
+        activation:
+          type: string
+          enum:
+          - tanh
+          - logistic
+          - relu
+          title: Activation
+          description: '`relu` is not smooth, and so needs engine `mip` or `evolutionary`.'
+          default: tanh
+        weight_decay:
+          type: number
+          maximum: 1000.0
+          minimum: 0.0
+          title: Weight Decay
+          description: 'The weight of the squared coefficients, against the sum of squared errors. For
+            `relu`
+
+            the default is 10.'
+          default: 1.0
+        iterations:
+          type: integer
+          maximum: 10000.0
+          minimum: 10.0
+          title: Iterations
+          description: The most steps of the optimiser.
+          default: 300
+      additionalProperties: false
+      type: object
+      title: NeuralNetwork
+      description: A multilayer perceptron, fitted by L-BFGS to scaled fractions and standardised values.
+    NewKey:
+      properties:
+        name:
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          title: Name
+          description: What the history and the audit log will call its holder. No name is used twice.
+        role:
+          type: string
+          enum:
+          - read_only
+          - control_system
+          - scientist
+          - admin
+          title: Role
+          description: What it may do.
+        allow_simulated:
+          type: boolean
+          title: Allow Simulated
+          description: 'For a control system: give it answers that rest on simulated data, as in a rehearsal.'
+          default: false
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      - role
+      title: NewKey
+      description: A key to make.
     NoFeasibleRecipe:
       properties:
         type:
@@ -767,6 +8741,12 @@ components:
           type: string
           title: Detail
           description: What went wrong this time.
+        request_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Request Id
+          description: As in the header `X-Request-ID`, and in the service's log.
         id:
           type: string
           title: Id
@@ -782,7 +8762,7 @@ components:
           - live
           - planning
           title: Purpose
-          description: '`live` if asked of the running service for one feed, otherwise `planning`.'
+          description: '`live` if a control system''s or admin''s key asked for one feed, otherwise `planning`.'
         feed_id:
           anyOf:
           - type: string
@@ -813,7 +8793,20 @@ components:
             type: string
           type: array
           title: Conflict
-          description: Limits that cannot all be met.
+          description: The limits in the way.
+        smallest_conflict:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: Smallest Conflict
+          description: 'The fewest limits that cannot all be met; `range` is the models'' whole composition
+            range.
+
+            Null for a row of a batch and where it would take too long, when the explanation gives it,
+
+            and for models that are not smooth.'
         nearest_waste_loading:
           anyOf:
           - type: number
@@ -836,9 +8829,36 @@ components:
       - models
       - simulated
       - conflict
+      - smallest_conflict
       - nearest_waste_loading
       title: NoFeasibleRecipe
       description: No recipe meets every limit. This outcome is stored like any other.
+    Objection:
+      properties:
+        check:
+          type: string
+          enum:
+          - fit
+          - evidence
+          - coverage
+          - widening
+          - origin
+          - reference_feeds
+          - comparison
+          - drift
+          title: Check
+          description: The check that failed. Any but `fit` can be overridden.
+        detail:
+          type: string
+          title: Detail
+          description: What was found.
+      additionalProperties: false
+      type: object
+      required:
+      - check
+      - detail
+      title: Objection
+      description: One reason not to promote a version.
     OptimizeRequest:
       properties:
         plant:
@@ -869,9 +8889,14 @@ components:
             - gekko
             - sqp
             - gekko-full
+            - mip
+            - evolutionary
           - type: 'null'
           title: Engine
-          description: 'The way to solve: by default `gekko` for one feed, and `sqp` for a batch.'
+          description: 'The way to solve. Left out, one that fits the models and the request is chosen:
+            with smooth
+
+            models, `gekko` for one feed and `sqp` for a batch.'
         min_waste_loading:
           anyOf:
           - type: number
@@ -917,15 +8942,377 @@ components:
           title: Added Kg
           description: Chemicals already in the vessel. The recipe then gives the least further additions.
           default: {}
+        max_chemicals:
+          anyOf:
+          - type: integer
+            maximum: 1000.0
+            minimum: 1.0
+          - type: 'null'
+          title: Max Chemicals
+          description: The most chemicals to use, with those already added. It may not be above the plant's.
+        least_dose_kg:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
+              type: number
+              maximum: 1000000.0
+              minimum: 0.0
+          propertyNames:
+            maxLength: 64
+          type: object
+          maxProperties: 100
+          title: Least Dose Kg
+          description: The smallest dose of a chemical that is used at all, in place of the plant's. 0
+            for none.
+          default: {}
+        bag_kg:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
+              type: number
+              maximum: 1000000.0
+              minimum: 0.0
+          propertyNames:
+            maxLength: 64
+          type: object
+          maxProperties: 100
+          title: Bag Kg
+          description: The mass of a bag, for whole bags only, in place of the plant's. 0 to weigh it
+            out.
+          default: {}
+        price_per_kg:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
+              type: number
+              maximum: 1000000000000.0
+              minimum: 0.0
+          propertyNames:
+            maxLength: 64
+          type: object
+          maxProperties: 100
+          title: Price Per Kg
+          description: What a chemical costs, in place of the plant's price.
+          default: {}
+        objective:
+          type: string
+          enum:
+          - loading
+          - cost
+          title: Objective
+          description: The highest loading, or the least cost of chemicals that reaches `min_waste_loading`.
+          default: loading
+        margin_sd:
+          type: number
+          maximum: 20.0
+          minimum: 0.0
+          title: Margin Sd
+          description: 'Room to leave between each interval and its limit, in standard deviations of that
+
+            property''s model at the centre of its data.'
+          default: 0
+        space:
+          anyOf:
+          - type: string
+            enum:
+            - reduced
+            - full
+          - type: 'null'
+          title: Space
+          description: 'For `gekko-full`: a network''s neurons as expressions (the default), or as variables.'
+        relu:
+          anyOf:
+          - type: string
+            enum:
+            - big-m
+            - partition
+          - type: 'null'
+          title: Relu
+          description: 'For `mip`: how ReLU networks are written. By default `big-m`.'
+        algorithm:
+          anyOf:
+          - type: string
+            enum:
+            - de
+            - ga
+            - es
+            - pso
+          - type: 'null'
+          title: Algorithm
+          description: 'For `evolutionary`: differential evolution (the default), a genetic algorithm,
+            an evolution
+
+            strategy, or a particle swarm.'
+        seed:
+          anyOf:
+          - type: integer
+            exclusiveMaximum: 4294967296.0
+            minimum: 0.0
+          - type: 'null'
+          title: Seed
+          description: For `evolutionary`. By default 0, so that the same request gives the same recipe.
+        population:
+          anyOf:
+          - type: integer
+            maximum: 1000.0
+            minimum: 10.0
+          - type: 'null'
+          title: Population
+          description: 'For `evolutionary`: how many recipes a generation holds.'
+        generations:
+          anyOf:
+          - type: integer
+            maximum: 100000.0
+            minimum: 1.0
+          - type: 'null'
+          title: Generations
+          description: For `evolutionary`. Run a search that would outlast the time limit as a job.
         feed:
           $ref: '#/components/schemas/Feed'
           description: The waste.
+        corrects:
+          anyOf:
+          - type: string
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          - type: 'null'
+          title: Corrects
+          description: The id of the formulation of which this is a later step.
       additionalProperties: false
       type: object
       required:
       - feed
       title: OptimizeRequest
       description: One feed to formulate.
+    Options:
+      properties:
+        plant:
+          anyOf:
+          - type: string
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          - type: 'null'
+          title: Plant
+          description: The plant. If left out, the default plant.
+        confidence:
+          anyOf:
+          - type: number
+            exclusiveMaximum: 1.0
+            minimum: 0.5
+          - type: 'null'
+          title: Confidence
+          description: The level of every interval. It may not be below the plant's.
+        heel:
+          anyOf:
+          - $ref: '#/components/schemas/Heel'
+          - type: 'null'
+          description: What is already in the vessel.
+        engine:
+          anyOf:
+          - type: string
+            enum:
+            - gekko
+            - sqp
+            - gekko-full
+            - mip
+            - evolutionary
+          - type: 'null'
+          title: Engine
+          description: 'The way to solve. Left out, one that fits the models and the request is chosen:
+            with smooth
+
+            models, `gekko` for one feed and `sqp` for a batch.'
+        min_waste_loading:
+          anyOf:
+          - type: number
+            maximum: 1.0
+            minimum: 0.0
+          - type: 'null'
+          title: Min Waste Loading
+          description: The least acceptable loading. The plant's own applies as well.
+        unavailable:
+          items:
+            type: string
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          type: array
+          maxItems: 100
+          title: Unavailable
+          description: Chemicals that must not be used.
+          default: []
+        stock_kg:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
+              type: number
+              maximum: 1000000000000.0
+              minimum: 0.0
+          propertyNames:
+            maxLength: 64
+          type: object
+          maxProperties: 100
+          title: Stock Kg
+          description: The most that can be dosed of a chemical. The plant's own stock limit applies as
+            well.
+          default: {}
+        added_kg:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
+              type: number
+              maximum: 1000000000000.0
+              minimum: 0.0
+          propertyNames:
+            maxLength: 64
+          type: object
+          maxProperties: 100
+          title: Added Kg
+          description: Chemicals already in the vessel. The recipe then gives the least further additions.
+          default: {}
+        max_chemicals:
+          anyOf:
+          - type: integer
+            maximum: 1000.0
+            minimum: 1.0
+          - type: 'null'
+          title: Max Chemicals
+          description: The most chemicals to use, with those already added. It may not be above the plant's.
+        least_dose_kg:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
+              type: number
+              maximum: 1000000.0
+              minimum: 0.0
+          propertyNames:
+            maxLength: 64
+          type: object
+          maxProperties: 100
+          title: Least Dose Kg
+          description: The smallest dose of a chemical that is used at all, in place of the plant's. 0
+            for none.
+          default: {}
+        bag_kg:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
+              type: number
+              maximum: 1000000.0
+              minimum: 0.0
+          propertyNames:
+            maxLength: 64
+          type: object
+          maxProperties: 100
+          title: Bag Kg
+          description: The mass of a bag, for whole bags only, in place of the plant's. 0 to weigh it
+            out.
+          default: {}
+        price_per_kg:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
+              type: number
+              maximum: 1000000000000.0
+              minimum: 0.0
+          propertyNames:
+            maxLength: 64
+          type: object
+          maxProperties: 100
+          title: Price Per Kg
+          description: What a chemical costs, in place of the plant's price.
+          default: {}
+        objective:
+          type: string
+          enum:
+          - loading
+          - cost
+          title: Objective
+          description: The highest loading, or the least cost of chemicals that reaches `min_waste_loading`.
+          default: loading
+        margin_sd:
+          type: number
+          maximum: 20.0
+          minimum: 0.0
+          title: Margin Sd
+          description: 'Room to leave between each interval and its limit, in standard deviations of that
+
+            property''s model at the centre of its data.'
+          default: 0
+        space:
+          anyOf:
+          - type: string
+            enum:
+            - reduced
+            - full
+          - type: 'null'
+          title: Space
+          description: 'For `gekko-full`: a network''s neurons as expressions (the default), or as variables.'
+        relu:
+          anyOf:
+          - type: string
+            enum:
+            - big-m
+            - partition
+          - type: 'null'
+          title: Relu
+          description: 'For `mip`: how ReLU networks are written. By default `big-m`.'
+        algorithm:
+          anyOf:
+          - type: string
+            enum:
+            - de
+            - ga
+            - es
+            - pso
+          - type: 'null'
+          title: Algorithm
+          description: 'For `evolutionary`: differential evolution (the default), a genetic algorithm,
+            an evolution
+
+            strategy, or a particle swarm.'
+        seed:
+          anyOf:
+          - type: integer
+            exclusiveMaximum: 4294967296.0
+            minimum: 0.0
+          - type: 'null'
+          title: Seed
+          description: For `evolutionary`. By default 0, so that the same request gives the same recipe.
+        population:
+          anyOf:
+          - type: integer
+            maximum: 1000.0
+            minimum: 10.0
+          - type: 'null'
+          title: Population
+          description: 'For `evolutionary`: how many recipes a generation holds.'
+        generations:
+          anyOf:
+          - type: integer
+            maximum: 100000.0
+            minimum: 1.0
+          - type: 'null'
+          title: Generations
+          description: For `evolutionary`. Run a search that would outlast the time limit as a job.
+      additionalProperties: false
+      type: object
+      title: Options
+      description: Everything beside the feed. The feeds of one batch share it.
+    Overview:
+      properties:
+        not_ready:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Not Ready
+          description: Why `/readyz` would fail; null if it would pass.
+        traffic:
+          $ref: '#/components/schemas/Traffic'
+        backlog:
+          $ref: '#/components/schemas/Backlog'
+        recent:
+          $ref: '#/components/schemas/Recent'
+      additionalProperties: false
+      type: object
+      required:
+      - not_ready
+      - traffic
+      - backlog
+      - recent
+      title: Overview
+      description: The state of this instance, and of one plant.
     Page:
       properties:
         formulations:
@@ -947,6 +9334,483 @@ components:
       - next_cursor
       title: Page
       description: Part of the history, newest first.
+    PairingResult:
+      properties:
+        waste_loading:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Waste Loading
+          description: The mean over the reference feeds; null unless every one has a recipe.
+        waste_loadings:
+          anyOf:
+          - items:
+              anyOf:
+              - type: number
+              - type: 'null'
+            type: array
+          - type: 'null'
+          title: Waste Loadings
+          description: Of each reference feed; null for one with no recipe.
+        solve_time_s:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Solve Time S
+          description: The mean for one feed, solved alone.
+        plant_error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Plant Error
+          description: Why a reference feed has no recipe.
+        model:
+          type: string
+          title: Model
+          description: The family, and the settings that are not its defaults.
+        interval:
+          type: string
+          title: Interval
+          description: The method, likewise.
+        rmse:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Rmse
+          description: The root mean squared error; for pass/fail, of the chance of passing.
+        r_squared:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: R Squared
+          description: The share of the values' variance that is explained.
+        coverage:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Coverage
+          description: Of the 90% interval; null for pass/fail, or if the rows are too few for that level.
+        width:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Width
+          description: The mean width of that interval, from end to end.
+        rmsce:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Rmsce
+          description: The root mean square of coverage less confidence, or of observed less predicted
+            chances.
+        levels:
+          items:
+            $ref: '#/components/schemas/Level'
+          type: array
+          title: Levels
+          description: Coverage and width at each confidence.
+          default: []
+        classification:
+          anyOf:
+          - $ref: '#/components/schemas/ClassificationReport'
+          - type: 'null'
+          description: The scores of a pass/fail model.
+        tuned:
+          anyOf:
+          - items:
+              additionalProperties:
+                $ref: '#/components/schemas/JsonValue'
+              type: object
+            type: array
+          - type: 'null'
+          title: Tuned
+          description: With tuning, the settings that each fold chose.
+        error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Error
+          description: Why the pairing could not be judged.
+      additionalProperties: false
+      type: object
+      required:
+      - model
+      - interval
+      title: PairingResult
+      description: One model with one interval, on held-out rows and on the modelling scale.
+    ParityPoints:
+      properties:
+        measured:
+          items:
+            type: number
+          type: array
+          title: Measured
+          description: The values; 1 for a pass and 0 for a fail.
+        predicted:
+          items:
+            type: number
+          type: array
+          title: Predicted
+          description: The held-out predictions; log-odds for a pass/fail property.
+        half_width:
+          anyOf:
+          - items:
+              type: number
+            type: array
+          - type: 'null'
+          title: Half Width
+          description: Of the 90% intervals; null if the calibration rows are too few for that level.
+      additionalProperties: false
+      type: object
+      required:
+      - measured
+      - predicted
+      - half_width
+      title: ParityPoints
+      description: Up to 500 held-out rows, evenly spread over the table, on the modelling scale.
+    PartialQuadraticMixture:
+      properties:
+        family:
+          type: string
+          const: pqm
+          title: Family
+          description: The family of surrogates.
+          default: pqm
+        products:
+          anyOf:
+          - items:
+              prefixItems:
+              - type: string
+                maxLength: 64
+                pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+              - type: string
+                maxLength: 64
+                pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+              type: array
+              maxItems: 2
+              minItems: 2
+            type: array
+            maxItems: 300
+          - type: 'null'
+          title: Products
+          description: Pairs of components; empty for a linear model. Left out, they are chosen from the
+            data.
+        most_products:
+          type: integer
+          maximum: 100.0
+          minimum: 0.0
+          title: Most Products
+          description: How many may be chosen from the data.
+          default: 20
+        published:
+          anyOf:
+          - $ref: '#/components/schemas/Published'
+          - type: 'null'
+          description: Coefficients to use as they are. Rows then only judge the model and size its interval.
+      additionalProperties: false
+      type: object
+      title: PartialQuadraticMixture
+      description: "f(g) = \u03A3 b_i g_i + \u03A3 b_ij g_i g_j over some pairs, by least squares."
+    PastedFeeds:
+      properties:
+        text:
+          type: string
+          maxLength: 200000
+          title: Text
+          description: JSON, or delimited lines under a header, with up to 100 feeds.
+        unit:
+          anyOf:
+          - type: string
+            maxLength: 32
+          - type: 'null'
+          title: Unit
+          description: For analytes whose unit the text does not state.
+        plant:
+          anyOf:
+          - type: string
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          - type: 'null'
+          title: Plant
+          description: The plant whose trace species are read. The default plant, if left out.
+      additionalProperties: false
+      type: object
+      required:
+      - text
+      title: PastedFeeds
+      description: What a small file of feeds would hold.
+    Plant:
+      properties:
+        name:
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          title: Name
+          description: What requests call this plant.
+        description:
+          type: string
+          maxLength: 2000
+          pattern: ^[^\x00]*$
+          title: Description
+          description: Free text.
+          default: ''
+        components:
+          items:
+            type: string
+          type: array
+          maxItems: 120
+          minItems: 2
+          title: Components
+          description: The oxides and halogens that the plant tells apart. It must include `Others`.
+        chemicals:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
+              $ref: '#/components/schemas/Chemical'
+          propertyNames:
+            maxLength: 64
+          type: object
+          maxProperties: 60
+          minProperties: 1
+          title: Chemicals
+          description: The glass formers that can be added.
+        properties:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
+              $ref: '#/components/schemas/Property'
+          propertyNames:
+            maxLength: 64
+          type: object
+          maxProperties: 40
+          minProperties: 1
+          title: Properties
+          description: The modelled properties.
+        rules:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
+              $ref: '#/components/schemas/Rule'
+          propertyNames:
+            maxLength: 64
+          type: object
+          maxProperties: 200
+          title: Rules
+          description: Linear limits on the composition.
+          default: {}
+        confidence:
+          type: number
+          exclusiveMaximum: 1.0
+          minimum: 0.5
+          title: Confidence
+          description: The level of every two-sided interval. A request may raise it.
+          default: 0.9
+        min_waste_loading:
+          type: number
+          maximum: 1.0
+          minimum: 0.001
+          title: Min Waste Loading
+          description: The least loading that is worth melting. A request may raise it.
+          default: 0.05
+        max_chemicals:
+          anyOf:
+          - type: integer
+            maximum: 1000.0
+            minimum: 1.0
+          - type: 'null'
+          title: Max Chemicals
+          description: 'The most chemicals that one batch may use: the number of hoppers. A request may
+            lower it.'
+        feed:
+          $ref: '#/components/schemas/FeedRules'
+          description: What an analysis must report, what is plausible, and its error.
+          default:
+            required_analytes: []
+            plausible_mol_per_l: {}
+            rsd: 0.0
+        volume_rsd:
+          type: number
+          maximum: 1.0
+          minimum: 0.0
+          title: Volume Rsd
+          description: The relative standard deviation of the amount of waste transferred.
+          default: 0
+        traces:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
+              $ref: '#/components/schemas/Trace'
+          propertyNames:
+            maxLength: 64
+          type: object
+          maxProperties: 100
+          title: Traces
+          description: Trace species to follow.
+          default: {}
+        retention:
+          additionalProperties:
+            type: number
+            maximum: 1.0
+            minimum: 1.0e-06
+          type: object
+          title: Retention
+          description: The share of a component or trace that stays in the glass; 1 where not given.
+          default: {}
+        retention_rsd:
+          additionalProperties:
+            type: number
+            maximum: 1.0
+            minimum: 0.0
+          type: object
+          title: Retention Rsd
+          description: The relative standard deviation of each retention.
+          default: {}
+        carbon_to_nitrogen:
+          anyOf:
+          - type: number
+            minimum: 0.0
+          - type: 'null'
+          title: Carbon To Nitrogen
+          description: Sucrose is added until there are this many moles of organic carbon a mole of nitrogen.
+        dilute_to_mol_per_l:
+          additionalProperties:
+            type: number
+            exclusiveMinimum: 0.0
+          type: object
+          title: Dilute To Mol Per L
+          description: Water is added until the waste holds no more than this of each element named.
+          default: {}
+        reference_feeds:
+          items:
+            $ref: '#/components/schemas/Feed'
+          type: array
+          maxItems: 100
+          title: Reference Feeds
+          description: Typical feeds. A model is not promoted if one of them stops solving with it.
+          default: []
+        learning:
+          $ref: '#/components/schemas/LearningPolicy'
+          description: What the service does with measurements.
+          default:
+            false_alarm_rate: 0.05
+            retrain_every: 100
+            retrain_in_alarm_every: 25
+            train_on_planned: false
+            promote_automatically: false
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      - components
+      - chemicals
+      - properties
+      title: Plant
+      description: Everything about a plant that a recipe depends on, except the models themselves.
+    PlantSummary:
+      properties:
+        name:
+          type: string
+          title: Name
+          description: What requests call it.
+        version:
+          type: integer
+          title: Version
+          description: Its latest version, which is the one that serves.
+        is_default:
+          type: boolean
+          title: Is Default
+          description: Whether it serves the requests that name no plant.
+        retired_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Retired At
+          description: When it was taken out of service.
+        simulated:
+          type: boolean
+          title: Simulated
+          description: Whether any of its models rests on simulated data.
+        models:
+          additionalProperties:
+            type: integer
+          type: object
+          title: Models
+          description: The version of each model that it serves, or last served.
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      - version
+      - is_default
+      - retired_at
+      - simulated
+      - models
+      title: PlantSummary
+      description: A plant as it stands.
+    PlantVersion:
+      properties:
+        name:
+          type: string
+          title: Name
+          description: What requests call the plant.
+        version:
+          type: integer
+          title: Version
+          description: From 1.
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+          description: When it was stored.
+        created_by:
+          type: string
+          title: Created By
+          description: Who stored it.
+        definition:
+          $ref: '#/components/schemas/Plant'
+          description: With every default filled in.
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      - version
+      - created_at
+      - created_by
+      - definition
+      title: PlantVersion
+      description: One version of a plant.
+    Point:
+      properties:
+        waste_loading:
+          type: number
+          title: Waste Loading
+        cost:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Cost
+          description: Of the additions; null unless each of them has a price.
+        margin_sd:
+          type: number
+          title: Margin Sd
+          description: The room that is assured between every interval and its limit.
+        options:
+          additionalProperties:
+            anyOf:
+            - type: string
+            - type: number
+          type: object
+          title: Options
+          description: Send these to `/v1/optimize`, with the same feed and settings, to store this recipe.
+        recipe:
+          $ref: '#/components/schemas/Recipe'
+      additionalProperties: false
+      type: object
+      required:
+      - waste_loading
+      - cost
+      - margin_sd
+      - options
+      - recipe
+      title: Point
+      description: A recipe that no other point beats on both counts.
     PredictRequest:
       properties:
         glasses:
@@ -1039,6 +9903,50 @@ components:
       - confidence
       title: Predictions
       description: A prediction for each glass, in order.
+    Probability:
+      properties:
+        method:
+          type: string
+          const: probability
+          title: Method
+          description: The interval method.
+          default: probability
+        widening:
+          type: number
+          maximum: 10.0
+          minimum: 0.0
+          title: Widening
+          description: "The interval is \xB1 widening \xB7 z posterior standard deviations of the log-odds,\
+            \ so that a limit\non the probability asks for more where data are few. It exceeds 1 because\
+            \ an optimiser picks\nthe glass where the model is most hopeful, and here no measurement noise\
+            \ absorbs that."
+          default: 1.6
+      additionalProperties: false
+      type: object
+      title: Probability
+      description: "Log-odds a \xB7 f(g) + b, with a and b fitted to the cross-validated f (Platt scaling)."
+    ProbabilityBin:
+      properties:
+        rows:
+          type: integer
+          title: Rows
+          description: How many.
+        predicted:
+          type: number
+          title: Predicted
+          description: Their mean predicted chance.
+        observed:
+          type: number
+          title: Observed
+          description: The share that passed.
+      additionalProperties: false
+      type: object
+      required:
+      - rows
+      - predicted
+      - observed
+      title: ProbabilityBin
+      description: Rows with similar predicted chances of passing.
     Problem:
       properties:
         type:
@@ -1057,6 +9965,12 @@ components:
           type: string
           title: Detail
           description: What went wrong this time.
+        request_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Request Id
+          description: As in the header `X-Request-ID`, and in the service's log.
       additionalProperties: false
       type: object
       required:
@@ -1066,6 +9980,255 @@ components:
       - detail
       title: Problem
       description: An error, in the form of RFC 9457.
+    Progress:
+      properties:
+        done:
+          type: integer
+          title: Done
+          description: Steps that are done; for a batch, feeds.
+        total:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Total
+          description: Steps in all, once that is known.
+        stage:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Stage
+          description: What it is doing now.
+        time_left_s:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Time Left S
+          description: An estimate from the pace so far, while it runs.
+      additionalProperties: false
+      type: object
+      required:
+      - done
+      - total
+      - stage
+      - time_left_s
+      title: Progress
+      description: How far a job has come.
+    Promotion:
+      properties:
+        reason:
+          type: string
+          maxLength: 2000
+          pattern: ^[^\x00]*$
+          title: Reason
+          description: Why, for the history.
+          default: ''
+        replacing:
+          anyOf:
+          - type: integer
+            exclusiveMaximum: 2147483648.0
+            minimum: 1.0
+          - type: 'null'
+          title: Replacing
+          description: Refuse unless this version is champion now. With it, a repeated request changes
+            nothing.
+        override:
+          type: boolean
+          title: Override
+          description: 'Go ahead over the gate''s objections, which go on the record. It takes an admin''s
+
+            key, and a reason.'
+          default: false
+        version:
+          type: integer
+          exclusiveMaximum: 2147483648.0
+          minimum: 1.0
+          title: Version
+          description: The new champion.
+      additionalProperties: false
+      type: object
+      required:
+      - version
+      title: Promotion
+      description: A version to put into service.
+    PromotionProblem:
+      properties:
+        type:
+          type: string
+          title: Type
+          description: Names the kind of problem, such as `urn:vitrify:problem:invalid-input`.
+        title:
+          type: string
+          title: Title
+          description: The kind, in words.
+        status:
+          type: integer
+          title: Status
+          description: The HTTP status.
+        detail:
+          type: string
+          title: Detail
+          description: What went wrong this time.
+        request_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Request Id
+          description: As in the header `X-Request-ID`, and in the service's log.
+        objections:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Objection'
+            type: array
+          - type: 'null'
+          title: Objections
+          description: Present if the gate refused.
+        can_override:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          title: Can Override
+          description: Whether `override` would pass them.
+      additionalProperties: false
+      type: object
+      required:
+      - type
+      - title
+      - status
+      - detail
+      title: PromotionProblem
+      description: A promotion that did not happen.
+    Property:
+      properties:
+        model:
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          title: Model
+          description: The registry model whose promoted version serves this property.
+        unit:
+          type: string
+          maxLength: 40
+          pattern: ^[^\x00]*$
+          title: Unit
+          description: The unit of the limits, which must be the model's. `probability` for a pass/fail
+            test.
+        minimum:
+          anyOf:
+          - type: number
+          - $ref: '#/components/schemas/WeightedSum'
+          - type: 'null'
+          title: Minimum
+          description: 'A number, or a figure of the glass: `{weights: {SO3: 100}}` is its own SO3 in
+            wt%.'
+        maximum:
+          anyOf:
+          - type: number
+          - $ref: '#/components/schemas/WeightedSum'
+          - type: 'null'
+          title: Maximum
+          description: As `minimum`.
+        celsius:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Celsius
+          description: The temperature at which the property is measured, if it has one.
+      additionalProperties: false
+      type: object
+      required:
+      - model
+      - unit
+      title: Property
+      description: A modelled property and its limits. The whole interval must lie inside them.
+    PropertyDrift:
+      properties:
+        version:
+          type: integer
+          title: Version
+        measurements:
+          type: integer
+          title: Measurements
+          description: 'How many count: accepted and held ones, without further replicates.'
+        coverage:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Coverage
+          description: The share inside the interval given. Null for a pass/fail property.
+        promised_coverage:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Promised Coverage
+          description: The mean level of those intervals.
+        bias:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Bias
+          description: The mean of measured less predicted, on the modelling scale; or of outcome less
+            chance.
+        bias_sd:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Bias Sd
+          description: The same in standard deviations.
+        evidence:
+          type: number
+          title: Evidence
+          description: From 0 to 1, at which the alarm is raised.
+        plant:
+          type: string
+          title: Plant
+        property:
+          type: string
+          title: Property
+        model:
+          type: string
+          title: Model
+        in_alarm:
+          type: boolean
+          title: In Alarm
+          description: The version was widened after an alarm, or raised one. Promoting another ends this.
+        widening:
+          type: number
+          title: Widening
+          description: How many times wider alarms have made its intervals.
+        alarms:
+          type: integer
+          title: Alarms
+          description: How many the model has ever raised.
+        held:
+          type: integer
+          title: Held
+          description: Measurements that wait for a review.
+        versions:
+          items:
+            $ref: '#/components/schemas/VersionDrift'
+          type: array
+          title: Versions
+          description: Every version that has measurements, oldest first.
+      additionalProperties: false
+      type: object
+      required:
+      - version
+      - measurements
+      - coverage
+      - promised_coverage
+      - bias
+      - bias_sd
+      - evidence
+      - plant
+      - property
+      - model
+      - in_alarm
+      - widening
+      - alarms
+      - held
+      - versions
+      title: PropertyDrift
+      description: A property of a plant in service, with the figures of the version that serves it.
     PropertyResult:
       properties:
         value:
@@ -1136,6 +10299,499 @@ components:
       - scale
       title: PropertyResult
       description: A property of a glass.
+    Published:
+      properties:
+        linear:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
+              type: number
+              maximum: 1000000000000.0
+              minimum: -1000000000000.0
+          propertyNames:
+            maxLength: 64
+          type: object
+          maxProperties: 200
+          minProperties: 1
+          title: Linear
+          description: By component. One that is not named takes the coefficient of `Others`.
+        products:
+          items:
+            prefixItems:
+            - type: string
+              maxLength: 64
+              pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+            - type: string
+              maxLength: 64
+              pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+            - type: number
+              maximum: 1000000000000.0
+              minimum: -1000000000000.0
+            type: array
+            maxItems: 3
+            minItems: 3
+          type: array
+          maxItems: 300
+          title: Products
+          description: Two components, the same twice for a square, and the coefficient of their product.
+          default: []
+        intercept:
+          type: number
+          maximum: 1000000000000.0
+          minimum: -1000000000000.0
+          title: Intercept
+          description: A constant term, which a mixture model usually lacks.
+          default: 0.0
+        standard_error:
+          type: number
+          maximum: 1000000000000.0
+          minimum: 1.0e-12
+          exclusiveMinimum: 0.0
+          title: Standard Error
+          description: Of a fresh measurement about the prediction.
+      additionalProperties: false
+      type: object
+      required:
+      - linear
+      - standard_error
+      title: Published
+      description: A model as a report states it, for mass fractions and on the modelling scale.
+    PublishedModel:
+      properties:
+        model:
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          title: Model
+          description: The model that gains a version.
+        unit:
+          type: string
+          maxLength: 40
+          minLength: 1
+          pattern: ^[^\x00]*$
+          title: Unit
+          description: Of the property.
+        scale:
+          type: string
+          enum:
+          - linear
+          - log
+          - logit
+          title: Scale
+          description: 'What the coefficients give: `log` for the natural log.'
+          default: linear
+        source:
+          type: string
+          maxLength: 2000
+          pattern: ^[^\x00]*$
+          title: Source
+          description: The report.
+          default: ''
+        coefficients:
+          $ref: '#/components/schemas/Published'
+          description: For mass fractions.
+        valid_range:
+          additionalProperties:
+            prefixItems:
+            - type: number
+              maximum: 1.0
+              minimum: 0.0
+            - type: number
+              maximum: 1.0
+              minimum: 0.0
+            type: array
+            maxItems: 2
+            minItems: 2
+          type: object
+          maxProperties: 200
+          title: Valid Range
+          description: The least and greatest mass fraction of each component. `Others` is 0 unless given.
+      additionalProperties: false
+      type: object
+      required:
+      - model
+      - unit
+      - coefficients
+      - valid_range
+      title: PublishedModel
+      description: A model as a report states it. To judge it on data, train a `pqm` with `published`.
+    RandomForest:
+      properties:
+        family:
+          type: string
+          const: forest
+          title: Family
+          description: The family of surrogates.
+          default: forest
+        linear_base:
+          type: boolean
+          title: Linear Base
+          description: Fit the trees to the residuals of a linear fit, and not to the values themselves.
+          default: true
+        trees:
+          type: integer
+          maximum: 1000.0
+          minimum: 1.0
+          title: Trees
+          description: How many trees.
+          default: 30
+        depth:
+          type: integer
+          maximum: 10.0
+          minimum: 1.0
+          title: Depth
+          description: The most splits from a root to a leaf.
+          default: 3
+        least_leaf_rows:
+          type: integer
+          maximum: 100000.0
+          minimum: 2.0
+          title: Least Leaf Rows
+          description: The fewest rows in a leaf.
+          default: 10
+      additionalProperties: false
+      type: object
+      title: RandomForest
+      description: The mean of trees that each see a random draw of the rows.
+    ReadFeeds:
+      properties:
+        feeds:
+          items:
+            $ref: '#/components/schemas/Feed'
+          type: array
+          title: Feeds
+          description: Each is ready for `POST /v1/optimize`.
+        options:
+          additionalProperties: true
+          type: object
+          title: Options
+          description: What a JSON request holds beside its feeds, unchecked.
+        ignored_columns:
+          items:
+            type: string
+          type: array
+          title: Ignored Columns
+      additionalProperties: false
+      type: object
+      required:
+      - feeds
+      - options
+      - ignored_columns
+      title: ReadFeeds
+      description: What the text says.
+    Receipt:
+      properties:
+        measurements:
+          items:
+            $ref: '#/components/schemas/Measurement'
+          type: array
+          title: Measurements
+          description: One for each value, in the order sent.
+        repeated:
+          type: integer
+          title: Repeated
+          description: How many of them had been sent before, and changed nothing.
+          default: 0
+        alarms:
+          items:
+            $ref: '#/components/schemas/Alarm'
+          type: array
+          title: Alarms
+          description: Those that this request raised.
+        retrainings:
+          items:
+            type: string
+          type: array
+          title: Retrainings
+          description: The ids of the jobs that it started.
+      additionalProperties: false
+      type: object
+      required:
+      - measurements
+      - alarms
+      - retrainings
+      title: Receipt
+      description: What a request left in the store, and what followed from it.
+    Recent:
+      properties:
+        plant:
+          type: string
+          title: Plant
+        simulated:
+          type: boolean
+          title: Simulated
+          description: True if they, or the plant as it serves now, rest on simulated data.
+        points:
+          items:
+            $ref: '#/components/schemas/LoadingPoint'
+          type: array
+          title: Points
+          description: Oldest first.
+        statuses:
+          additionalProperties:
+            type: integer
+          propertyNames:
+            enum:
+            - optimal
+            - infeasible
+            - invalid
+            - failed
+          type: object
+          title: Statuses
+          description: How many of them ended in each way.
+        binding:
+          additionalProperties:
+            type: integer
+          type: object
+          title: Binding
+          description: How many of the recipes reach each limit, most first.
+        conflicts:
+          additionalProperties:
+            type: integer
+          type: object
+          title: Conflicts
+          description: How many of the infeasible feeds each limit stands in the way of, most first.
+      additionalProperties: false
+      type: object
+      required:
+      - plant
+      - simulated
+      - points
+      - statuses
+      - binding
+      - conflicts
+      title: Recent
+      description: A plant's latest live formulations.
+    Recipe:
+      properties:
+        models:
+          additionalProperties:
+            $ref: '#/components/schemas/ModelReference'
+          type: object
+          title: Models
+          description: The model version behind each property.
+        simulated:
+          type: boolean
+          title: Simulated
+          description: True if any of them was trained on simulated data. Do not make glass from such
+            an answer.
+        waste_loading:
+          type: number
+          title: Waste Loading
+          description: The share of the glass that comes from waste, as a mass fraction.
+        waste_loading_interval:
+          prefixItems:
+          - type: number
+          - type: number
+          type: array
+          maxItems: 2
+          minItems: 2
+          title: Waste Loading Interval
+          description: From process uncertainty.
+        glass_mass_kg:
+          type: number
+          title: Glass Mass Kg
+        basis:
+          type: string
+          title: Basis
+          description: The field of the feed that set the size of the batch.
+        feed_oxide_kg:
+          type: number
+          title: Feed Oxide Kg
+          description: The oxides that the feed brings, before melter losses.
+        feed_volume_l:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Feed Volume L
+          description: The feed to transfer; null for a feed given as oxides.
+        water_l:
+          type: number
+          title: Water L
+          description: Dilution water to add.
+        sucrose_kg:
+          type: number
+          title: Sucrose Kg
+          description: Sucrose to add for the plant's carbon-to-nitrogen ratio.
+        glass:
+          additionalProperties:
+            type: number
+          type: object
+          title: Glass
+          description: Mass fractions, after melter losses.
+        batched_glass:
+          anyOf:
+          - additionalProperties:
+              type: number
+            type: object
+          - type: 'null'
+          title: Batched Glass
+          description: Mass fractions before melter losses; null for a plant that loses nothing.
+        traces:
+          additionalProperties:
+            $ref: '#/components/schemas/TraceResult'
+          type: object
+          title: Traces
+        properties:
+          additionalProperties:
+            $ref: '#/components/schemas/PropertyResult'
+          type: object
+          title: Properties
+        confidence:
+          type: number
+          title: Confidence
+          description: The level of every interval.
+        counted_as_others:
+          items:
+            type: string
+          type: array
+          title: Counted As Others
+          description: Analytes that the plant does not name, and that count as `Others`.
+        taken_as_zero:
+          items:
+            type: string
+          type: array
+          title: Taken As Zero
+          description: Components that the feed did not mention.
+        below_detection:
+          items:
+            type: string
+          type: array
+          title: Below Detection
+          description: Analytes that were counted at their detection limit.
+        engine:
+          type: string
+          title: Engine
+          description: The engine that found it.
+        solver:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Solver
+          description: '`IPOPT` or `APOPT`, if Gekko found it.'
+        additions:
+          items:
+            $ref: '#/components/schemas/Addition'
+          type: array
+          title: Additions
+          description: Chemicals that are not needed are left out.
+        binding:
+          items:
+            type: string
+          type: array
+          title: Binding
+          description: The limits that the recipe reaches, such as `conductivity.maximum`.
+        cut_short:
+          type: boolean
+          title: Cut Short
+          description: True if a time limit stopped an engine, so that a replay may differ.
+        cost:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Cost
+          description: Of the additions, in the currency of the prices; null unless each of them has a
+            price.
+        optimum:
+          type: string
+          enum:
+          - proven
+          - best found
+          title: Optimum
+          description: '`proven` if a bound shows that no recipe has a loading over 0.001 higher.'
+        loading_bound:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Loading Bound
+          description: No recipe has a higher loading; null if the engine proves no bound.
+        loading_gap:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Loading Gap
+          description: How far that bound is above this recipe's loading.
+      additionalProperties: false
+      type: object
+      required:
+      - models
+      - simulated
+      - waste_loading
+      - waste_loading_interval
+      - glass_mass_kg
+      - basis
+      - feed_oxide_kg
+      - feed_volume_l
+      - water_l
+      - sucrose_kg
+      - glass
+      - batched_glass
+      - traces
+      - properties
+      - confidence
+      - counted_as_others
+      - taken_as_zero
+      - below_detection
+      - engine
+      - solver
+      - additions
+      - binding
+      - cut_short
+      - cost
+      - optimum
+      - loading_bound
+      - loading_gap
+      title: Recipe
+      description: What to add. The independent check has recomputed every figure from these masses.
+    RegressionReport:
+      properties:
+        rows:
+          type: integer
+          title: Rows
+          description: How many rows were judged.
+        rmse:
+          type: number
+          title: Rmse
+          description: The root mean squared error.
+        r_squared:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: R Squared
+          description: The share of the values' variance that is explained; null if they are all equal.
+        coverage:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Coverage
+          description: Of the 90% interval; null if the calibration rows are too few for that level.
+        mean_width:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Mean Width
+          description: Of the 90% interval.
+        rmsce:
+          type: number
+          title: Rmsce
+          description: The root mean square of coverage less confidence, over `levels`.
+        levels:
+          items:
+            $ref: '#/components/schemas/Level'
+          type: array
+          title: Levels
+          description: 5% to 95% in steps of 5, and 99%, as far as the calibration rows support them.
+      additionalProperties: false
+      type: object
+      required:
+      - rows
+      - rmse
+      - r_squared
+      - coverage
+      - mean_width
+      - rmsce
+      - levels
+      title: RegressionReport
+      description: Held-out error and calibration, on the modelling scale.
     Replay:
       properties:
         matches:
@@ -1146,23 +10802,29 @@ components:
           oneOf:
           - $ref: '#/components/schemas/StoredRecipe'
           - $ref: '#/components/schemas/StoredConflict'
+          - $ref: '#/components/schemas/StoredFault'
           title: Original
           description: What is stored.
           discriminator:
             propertyName: status
             mapping:
+              failed: '#/components/schemas/StoredFault'
               infeasible: '#/components/schemas/StoredConflict'
+              invalid: '#/components/schemas/StoredFault'
               optimal: '#/components/schemas/StoredRecipe'
         replayed:
           oneOf:
           - $ref: '#/components/schemas/StoredRecipe'
           - $ref: '#/components/schemas/StoredConflict'
+          - $ref: '#/components/schemas/StoredFault'
           title: Replayed
           description: What came out now, under the original's id and time. It is not stored.
           discriminator:
             propertyName: status
             mapping:
+              failed: '#/components/schemas/StoredFault'
               infeasible: '#/components/schemas/StoredConflict'
+              invalid: '#/components/schemas/StoredFault'
               optimal: '#/components/schemas/StoredRecipe'
       additionalProperties: false
       type: object
@@ -1173,6 +10835,739 @@ components:
       title: Replay
       description: A stored request, solved again with the plant and model versions that first answered
         it.
+    ReplayedFeed:
+      properties:
+        feed_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Feed Id
+          description: The feed's own id.
+        champion:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Champion
+          description: The waste loading with the champion.
+        challenger:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Challenger
+          description: The waste loading with the challenger.
+      additionalProperties: false
+      type: object
+      required:
+      - feed_id
+      - champion
+      - challenger
+      title: ReplayedFeed
+      description: One request, solved again. A loading is null where there is no recipe.
+    Resampling:
+      properties:
+        method:
+          type: string
+          const: resampling
+          title: Method
+          description: The interval method.
+          default: resampling
+        with_noise:
+          type: boolean
+          title: With Noise
+          description: 'Add the part of the cross-validated error that the members'' variance does not
+            explain.
+
+            Without it the interval is the published one, and holds far fewer measurements than it says.'
+          default: true
+        members:
+          type: integer
+          maximum: 50.0
+          minimum: 2.0
+          title: Members
+          description: How many models.
+          default: 20
+      additionalProperties: false
+      type: object
+      title: Resampling
+      description: Each member is fitted to every row, with a seed of its own.
+    ResultPage:
+      properties:
+        complete:
+          type: boolean
+          title: Complete
+          description: Whether every feed of the batch has its result.
+        results:
+          items:
+            additionalProperties:
+              anyOf:
+              - type: string
+              - type: number
+              - type: boolean
+              - type: 'null'
+            type: object
+          type: array
+          title: Results
+        next_offset:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Next Offset
+          description: Pass it as `offset` for the next page. Null once no more rows can come.
+      additionalProperties: false
+      type: object
+      required:
+      - complete
+      - results
+      - next_offset
+      title: ResultPage
+      description: Part of a batch's results, in the order of its file.
+    Retraining:
+      properties:
+        property:
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          title: Property
+          description: The property whose model is retrained.
+        plant:
+          anyOf:
+          - type: string
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          - type: 'null'
+          title: Plant
+          description: Left out, the default plant.
+        settings:
+          anyOf:
+          - $ref: '#/components/schemas/TrainingSettings'
+          - type: 'null'
+          description: Left out, the champion's.
+        include_simulated:
+          type: boolean
+          title: Include Simulated
+          description: Train on simulated measurements although the champion is not simulated.
+          default: false
+      additionalProperties: false
+      type: object
+      required:
+      - property
+      title: Retraining
+      description: A challenger to train.
+    RetrainingJob:
+      properties:
+        id:
+          type: string
+          title: Id
+        kind:
+          type: string
+          title: Kind
+        state:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          title: State
+          description: It ends as `succeeded`, `failed` or `cancelled`.
+        progress:
+          $ref: '#/components/schemas/Progress'
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        created_by:
+          type: string
+          title: Created By
+          description: The name of the key that asked for it, or `command line`.
+        started_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Started At
+          description: When its latest attempt began.
+        finished_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Finished At
+        error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Error
+          description: Why it failed.
+        request:
+          $ref: '#/components/schemas/Retraining'
+        result:
+          anyOf:
+          - $ref: '#/components/schemas/RetrainingResult'
+          - type: 'null'
+          description: Present once it has succeeded.
+      additionalProperties: false
+      type: object
+      required:
+      - id
+      - kind
+      - state
+      - progress
+      - created_at
+      - created_by
+      - started_at
+      - finished_at
+      - error
+      - request
+      - result
+      title: RetrainingJob
+      description: A retraining. It can be listed and cancelled as any job.
+    RetrainingResult:
+      properties:
+        measurements:
+          type: integer
+          title: Measurements
+          description: How many it was trained on, beside the champion's datasets.
+        shifts:
+          items:
+            $ref: '#/components/schemas/Shift'
+          type: array
+          title: Shifts
+          description: Oldest first. The stored datasets keep the labels as they were measured.
+        contest:
+          $ref: '#/components/schemas/Contest'
+          description: Against the champion.
+        model:
+          type: string
+          title: Model
+        version:
+          type: integer
+          title: Version
+          description: The challenger.
+        datasets:
+          items:
+            $ref: '#/components/schemas/DatasetLink'
+          type: array
+          title: Datasets
+          description: What it was trained on, the snapshot of the measurements included.
+        left_out:
+          additionalProperties:
+            type: integer
+          type: object
+          title: Left Out
+          description: How many measurements were not trained on, by the reason.
+        replay:
+          anyOf:
+          - $ref: '#/components/schemas/FeedReplay'
+          - type: 'null'
+          description: Null if the challenger does not fit the plant.
+        objections:
+          items:
+            $ref: '#/components/schemas/Objection'
+          type: array
+          title: Objections
+          description: What the gate said.
+        promoted:
+          type: boolean
+          title: Promoted
+          description: Only where the plants opt in to automatic promotion.
+      additionalProperties: false
+      type: object
+      required:
+      - measurements
+      - shifts
+      - contest
+      - model
+      - version
+      - datasets
+      - left_out
+      - replay
+      - objections
+      - promoted
+      title: RetrainingResult
+      description: The `result` of the job.
+    Review:
+      properties:
+        decision:
+          type: string
+          enum:
+          - accept
+          - reject
+          title: Decision
+        reason:
+          type: string
+          title: Reason
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        created_by:
+          type: string
+          title: Created By
+      additionalProperties: false
+      type: object
+      required:
+      - decision
+      - reason
+      - created_at
+      - created_by
+      title: Review
+      description: A decision on a measurement.
+    Rollback:
+      properties:
+        reason:
+          type: string
+          maxLength: 2000
+          pattern: ^[^\x00]*$
+          title: Reason
+          description: Why, for the history.
+          default: ''
+        replacing:
+          anyOf:
+          - type: integer
+            exclusiveMaximum: 2147483648.0
+            minimum: 1.0
+          - type: 'null'
+          title: Replacing
+          description: Refuse unless this version is champion now. With it, a repeated request changes
+            nothing.
+        override:
+          type: boolean
+          title: Override
+          description: 'Go ahead over the gate''s objections, which go on the record. It takes an admin''s
+
+            key, and a reason.'
+          default: false
+      additionalProperties: false
+      type: object
+      title: Rollback
+      description: A change of champion.
+    Rule:
+      properties:
+        weights:
+          additionalProperties:
+            type: number
+          type: object
+          minProperties: 1
+          title: Weights
+          description: What each component's mass fraction is multiplied by.
+        basis:
+          type: string
+          enum:
+          - retained
+          - batched
+          title: Basis
+          description: '`retained`: the glass that is poured. `batched`: its composition before melter
+            losses.'
+          default: retained
+        minimum:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Minimum
+          description: The least that the weighted sum of mass fractions may be.
+        maximum:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Maximum
+          description: 'The most that it may be: 0.24 for 24 wt%.'
+      additionalProperties: false
+      type: object
+      required:
+      - weights
+      title: Rule
+      description: A limit on the composition itself.
+    Ruling:
+      properties:
+        ids:
+          items:
+            type: string
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          type: array
+          maxItems: 10000
+          minItems: 1
+          title: Ids
+          description: The measurements.
+        decision:
+          type: string
+          enum:
+          - accept
+          - reject
+          title: Decision
+          description: A rejected one is kept, but is neither trained on nor counted towards drift.
+        reason:
+          type: string
+          maxLength: 2000
+          minLength: 1
+          pattern: ^[^\x00]*$
+          title: Reason
+          description: Why, for the record.
+      additionalProperties: false
+      type: object
+      required:
+      - ids
+      - decision
+      - reason
+      title: Ruling
+      description: A decision on held measurements. Accepted ones can be rejected too, and the reverse.
+    ScaledConformal:
+      properties:
+        method:
+          type: string
+          const: scaled_conformal
+          title: Method
+          description: The interval method.
+          default: scaled_conformal
+      additionalProperties: false
+      type: object
+      title: ScaledConformal
+      description: "mean \xB1 q \xB7 sqrt(variance), where q is a quantile of cross-validated |error|\
+        \ / sqrt(variance).\n\nThe variance is the fit's own. For a family without one it is s\xB2 (1\
+        \ + w \xB7 leverage), with the\nweight w that makes the held-out errors most likely. The final\
+        \ fit uses every row."
+    Scores:
+      properties:
+        rmse:
+          type: number
+          title: Rmse
+          description: For a pass/fail property, of the chance against the outcome.
+        bias:
+          type: number
+          title: Bias
+          description: The mean of measured less predicted.
+        coverage:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Coverage
+          description: Of the 90% intervals; null for a pass/fail property.
+        mean_width:
+          type: number
+          title: Mean Width
+          description: Of the 90% intervals.
+        loss:
+          type: number
+          title: Loss
+          description: The interval score, which adds misses to width; for a pass/fail property, the log
+            loss.
+      additionalProperties: false
+      type: object
+      required:
+      - rmse
+      - bias
+      - coverage
+      - mean_width
+      - loss
+      title: Scores
+      description: One model on the rows of a contest, on the modelling scale.
+    SearchRequest:
+      properties:
+        plant:
+          anyOf:
+          - type: string
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          - type: 'null'
+          title: Plant
+          description: The plant. If left out, the default plant.
+        confidence:
+          anyOf:
+          - type: number
+            exclusiveMaximum: 1.0
+            minimum: 0.5
+          - type: 'null'
+          title: Confidence
+          description: The level of every interval. It may not be below the plant's.
+        heel:
+          anyOf:
+          - $ref: '#/components/schemas/Heel'
+          - type: 'null'
+          description: What is already in the vessel.
+        engine:
+          anyOf:
+          - type: string
+            enum:
+            - gekko
+            - sqp
+            - gekko-full
+            - mip
+            - evolutionary
+          - type: 'null'
+          title: Engine
+          description: 'The way to solve. Left out, one that fits the models and the request is chosen:
+            with smooth
+
+            models, `gekko` for one feed and `sqp` for a batch.'
+        min_waste_loading:
+          anyOf:
+          - type: number
+            maximum: 1.0
+            minimum: 0.0
+          - type: 'null'
+          title: Min Waste Loading
+          description: The least acceptable loading. The plant's own applies as well.
+        unavailable:
+          items:
+            type: string
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          type: array
+          maxItems: 100
+          title: Unavailable
+          description: Chemicals that must not be used.
+          default: []
+        stock_kg:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
+              type: number
+              maximum: 1000000000000.0
+              minimum: 0.0
+          propertyNames:
+            maxLength: 64
+          type: object
+          maxProperties: 100
+          title: Stock Kg
+          description: The most that can be dosed of a chemical. The plant's own stock limit applies as
+            well.
+          default: {}
+        added_kg:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
+              type: number
+              maximum: 1000000000000.0
+              minimum: 0.0
+          propertyNames:
+            maxLength: 64
+          type: object
+          maxProperties: 100
+          title: Added Kg
+          description: Chemicals already in the vessel. The recipe then gives the least further additions.
+          default: {}
+        max_chemicals:
+          anyOf:
+          - type: integer
+            maximum: 1000.0
+            minimum: 1.0
+          - type: 'null'
+          title: Max Chemicals
+          description: The most chemicals to use, with those already added. It may not be above the plant's.
+        least_dose_kg:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
+              type: number
+              maximum: 1000000.0
+              minimum: 0.0
+          propertyNames:
+            maxLength: 64
+          type: object
+          maxProperties: 100
+          title: Least Dose Kg
+          description: The smallest dose of a chemical that is used at all, in place of the plant's. 0
+            for none.
+          default: {}
+        bag_kg:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
+              type: number
+              maximum: 1000000.0
+              minimum: 0.0
+          propertyNames:
+            maxLength: 64
+          type: object
+          maxProperties: 100
+          title: Bag Kg
+          description: The mass of a bag, for whole bags only, in place of the plant's. 0 to weigh it
+            out.
+          default: {}
+        price_per_kg:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
+              type: number
+              maximum: 1000000000000.0
+              minimum: 0.0
+          propertyNames:
+            maxLength: 64
+          type: object
+          maxProperties: 100
+          title: Price Per Kg
+          description: What a chemical costs, in place of the plant's price.
+          default: {}
+        objective:
+          type: string
+          enum:
+          - loading
+          - cost
+          title: Objective
+          description: The highest loading, or the least cost of chemicals that reaches `min_waste_loading`.
+          default: loading
+        margin_sd:
+          type: number
+          maximum: 20.0
+          minimum: 0.0
+          title: Margin Sd
+          description: 'Room to leave between each interval and its limit, in standard deviations of that
+
+            property''s model at the centre of its data.'
+          default: 0
+        space:
+          anyOf:
+          - type: string
+            enum:
+            - reduced
+            - full
+          - type: 'null'
+          title: Space
+          description: 'For `gekko-full`: a network''s neurons as expressions (the default), or as variables.'
+        relu:
+          anyOf:
+          - type: string
+            enum:
+            - big-m
+            - partition
+          - type: 'null'
+          title: Relu
+          description: 'For `mip`: how ReLU networks are written. By default `big-m`.'
+        algorithm:
+          anyOf:
+          - type: string
+            enum:
+            - de
+            - ga
+            - es
+            - pso
+          - type: 'null'
+          title: Algorithm
+          description: 'For `evolutionary`: differential evolution (the default), a genetic algorithm,
+            an evolution
+
+            strategy, or a particle swarm.'
+        seed:
+          anyOf:
+          - type: integer
+            exclusiveMaximum: 4294967296.0
+            minimum: 0.0
+          - type: 'null'
+          title: Seed
+          description: For `evolutionary`. By default 0, so that the same request gives the same recipe.
+        population:
+          anyOf:
+          - type: integer
+            maximum: 1000.0
+            minimum: 10.0
+          - type: 'null'
+          title: Population
+          description: 'For `evolutionary`: how many recipes a generation holds.'
+        generations:
+          type: integer
+          maximum: 100000.0
+          minimum: 1.0
+          title: Generations
+          description: How long to search.
+          default: 2000
+        feed:
+          $ref: '#/components/schemas/Feed'
+          description: The waste.
+      additionalProperties: false
+      type: object
+      required:
+      - feed
+      title: SearchRequest
+      description: One feed, for engine `evolutionary`.
+    Shift:
+      properties:
+        first_measurement:
+          type: string
+          title: First Measurement
+          description: The id of the first measurement after it.
+        step:
+          type: number
+          title: Step
+          description: On the modelling scale. It was added to the label of every earlier row.
+      additionalProperties: false
+      type: object
+      required:
+      - first_measurement
+      - step
+      title: Shift
+      description: A step in the level of the property.
+    Simultaneous:
+      properties:
+        method:
+          type: string
+          const: simultaneous
+          title: Method
+          description: The interval method.
+          default: simultaneous
+      additionalProperties: false
+      type: object
+      title: Simultaneous
+      description: "mean \xB1 s \xB7 sqrt(p F(p, n \u2212 p)) \xB7 sqrt(g' (G'G)\u207B\xB9 g)\n\nIt encloses\
+        \ the true mean of every glass at once, but leaves out the noise of a measurement."
+    SplitConformal:
+      properties:
+        method:
+          type: string
+          const: split_conformal
+          title: Method
+          description: The interval method.
+          default: split_conformal
+        calibration_share:
+          type: number
+          maximum: 0.5
+          minimum: 0.05
+          title: Calibration Share
+          description: The share of glasses, or of groups, that is set aside.
+          default: 0.2
+      additionalProperties: false
+      type: object
+      title: SplitConformal
+      description: "mean \xB1 a quantile of the errors on calibration rows, which the model never sees."
+    Stated:
+      properties:
+        method:
+          type: string
+          const: stated
+          title: Method
+          description: The interval method.
+          default: stated
+      additionalProperties: false
+      type: object
+      title: Stated
+      description: "mean \xB1 z \xB7 the published standard error. It needs no data rows."
+    Steps:
+      properties:
+        formulations:
+          items:
+            oneOf:
+            - $ref: '#/components/schemas/StoredRecipe'
+            - $ref: '#/components/schemas/StoredConflict'
+            - $ref: '#/components/schemas/StoredFault'
+            discriminator:
+              propertyName: status
+              mapping:
+                failed: '#/components/schemas/StoredFault'
+                infeasible: '#/components/schemas/StoredConflict'
+                invalid: '#/components/schemas/StoredFault'
+                optimal: '#/components/schemas/StoredRecipe'
+          type: array
+          title: Formulations
+          description: The first recipe, then each correction.
+        verifications:
+          items:
+            $ref: '#/components/schemas/Verification'
+          type: array
+          title: Verifications
+          description: The last of them is the batch as it was made.
+      additionalProperties: false
+      type: object
+      required:
+      - formulations
+      - verifications
+      title: Steps
+      description: The story of one batch, oldest first.
     StoredConflict:
       properties:
         id:
@@ -1190,7 +11585,7 @@ components:
           - live
           - planning
           title: Purpose
-          description: '`live` if asked of the running service for one feed, otherwise `planning`.'
+          description: '`live` if a control system''s or admin''s key asked for one feed, otherwise `planning`.'
         feed_id:
           anyOf:
           - type: string
@@ -1226,7 +11621,20 @@ components:
             type: string
           type: array
           title: Conflict
-          description: Limits that cannot all be met.
+          description: The limits in the way.
+        smallest_conflict:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: Smallest Conflict
+          description: 'The fewest limits that cannot all be met; `range` is the models'' whole composition
+            range.
+
+            Null for a row of a batch and where it would take too long, when the explanation gives it,
+
+            and for models that are not smooth.'
         nearest_waste_loading:
           anyOf:
           - type: number
@@ -1255,11 +11663,74 @@ components:
       - models
       - simulated
       - conflict
+      - smallest_conflict
       - nearest_waste_loading
       - status
       - detail
       title: StoredConflict
       description: A feed for which no recipe meets every limit.
+    StoredFault:
+      properties:
+        id:
+          type: string
+          title: Id
+          description: Its id under `/v1/formulations`.
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+          description: When it was stored.
+        purpose:
+          type: string
+          enum:
+          - live
+          - planning
+          title: Purpose
+          description: '`live` if a control system''s or admin''s key asked for one feed, otherwise `planning`.'
+        feed_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Feed Id
+          description: The feed's own id, if it had one.
+        plant:
+          type: string
+          title: Plant
+          description: The plant that it was made for.
+        plant_version:
+          type: integer
+          title: Plant Version
+          description: The version of that plant.
+        request:
+          additionalProperties: true
+          type: object
+          title: Request
+          description: What was asked, without the fields that were left at their defaults.
+        status:
+          type: string
+          enum:
+          - invalid
+          - failed
+          title: Status
+          description: There is no recipe.
+        detail:
+          type: string
+          title: Detail
+          description: The cause.
+      additionalProperties: false
+      type: object
+      required:
+      - id
+      - created_at
+      - purpose
+      - feed_id
+      - plant
+      - plant_version
+      - request
+      - status
+      - detail
+      title: StoredFault
+      description: A row of a batch that could not be read or solved.
     StoredRecipe:
       properties:
         id:
@@ -1277,7 +11748,7 @@ components:
           - live
           - planning
           title: Purpose
-          description: '`live` if asked of the running service for one feed, otherwise `planning`.'
+          description: '`live` if a control system''s or admin''s key asked for one feed, otherwise `planning`.'
         feed_id:
           anyOf:
           - type: string
@@ -1418,6 +11889,32 @@ components:
           type: boolean
           title: Cut Short
           description: True if a time limit stopped an engine, so that a replay may differ.
+        cost:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Cost
+          description: Of the additions, in the currency of the prices; null unless each of them has a
+            price.
+        optimum:
+          type: string
+          enum:
+          - proven
+          - best found
+          title: Optimum
+          description: '`proven` if a bound shows that no recipe has a loading over 0.001 higher.'
+        loading_bound:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Loading Bound
+          description: No recipe has a higher loading; null if the engine proves no bound.
+        loading_gap:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Loading Gap
+          description: How far that bound is above this recipe's loading.
         status:
           type: string
           const: optimal
@@ -1456,6 +11953,10 @@ components:
       - additions
       - binding
       - cut_short
+      - cost
+      - optimum
+      - loading_bound
+      - loading_gap
       - status
       title: StoredRecipe
       description: A checked recipe.
@@ -1476,7 +11977,7 @@ components:
           - live
           - planning
           title: Purpose
-          description: '`live` if asked of the running service for one feed, otherwise `planning`.'
+          description: '`live` if a control system''s or admin''s key asked for one feed, otherwise `planning`.'
         feed_id:
           anyOf:
           - type: string
@@ -1512,6 +12013,10 @@ components:
           - type: 'null'
           title: Waste Loading
           description: The feed's share of the glass, if there is a recipe.
+        simulated:
+          type: boolean
+          title: Simulated
+          description: True if one of its models was trained on simulated data.
       additionalProperties: false
       type: object
       required:
@@ -1524,8 +12029,122 @@ components:
       - status
       - engine
       - waste_loading
+      - simulated
       title: Summary
       description: One line of the history.
+    SupportVectors:
+      properties:
+        family:
+          type: string
+          const: svr
+          title: Family
+          description: The family of surrogates.
+          default: svr
+        variant:
+          type: string
+          enum:
+          - epsilon
+          - nu
+          title: Variant
+          description: Whether `epsilon` or `nu` sets the tube within which errors cost nothing.
+          default: epsilon
+        kernel:
+          type: string
+          enum:
+          - rbf
+          - linear
+          - poly
+          - sigmoid
+          title: Kernel
+          description: "exp(\u2212\u03B3 |x \u2212 z|\xB2), x\xB7z, (\u03B3 x\xB7z + r)^degree or tanh(\u03B3\
+            \ x\xB7z + r)."
+          default: rbf
+        penalty:
+          type: number
+          maximum: 10000.0
+          exclusiveMinimum: 0.0
+          title: Penalty
+          description: C, the cost of an error outside the tube.
+          default: 10.0
+        epsilon:
+          type: number
+          maximum: 10.0
+          minimum: 0.0
+          title: Epsilon
+          description: The tube's half width, in standard deviations of the values.
+          default: 0.05
+        nu:
+          type: number
+          maximum: 1.0
+          exclusiveMinimum: 0.0
+          title: Nu
+          description: The least share of rows that become support vectors.
+          default: 0.5
+        gamma:
+          anyOf:
+          - type: number
+            maximum: 100.0
+            exclusiveMinimum: 0.0
+          - type: 'null'
+          title: Gamma
+          description: "\u03B3. Left out, 0.3 over the number of components that vary; 0.01 over it for\
+            \ `sigmoid`."
+        degree:
+          type: integer
+          maximum: 6.0
+          minimum: 1.0
+          title: Degree
+          description: Of the `poly` kernel.
+          default: 3
+        offset:
+          anyOf:
+          - type: number
+            maximum: 100.0
+            minimum: -100.0
+          - type: 'null'
+          title: Offset
+          description: "r. Left out, 1 for `poly` and \u22120.5 for `sigmoid`."
+      additionalProperties: false
+      type: object
+      title: SupportVectors
+      description: "\u03B5- or \u03BD-support vector regression, on scaled fractions and standardised\
+        \ values."
+    Trace:
+      properties:
+        unit:
+          type: string
+          maxLength: 40
+          pattern: ^[^\x00]*$
+          title: Unit
+          description: What amounts are counted in, such as `Bq` or `mg`.
+        maximum_per_kg:
+          anyOf:
+          - type: number
+            exclusiveMinimum: 0.0
+          - type: 'null'
+          title: Maximum Per Kg
+          description: The most that a kg of glass may hold. A feed must then report the species.
+        basis:
+          type: string
+          enum:
+          - retained
+          - batched
+          title: Basis
+          description: Whether the maximum applies after melter losses or before them.
+          default: retained
+        rsd:
+          type: number
+          maximum: 1.0
+          minimum: 0.0
+          title: Rsd
+          description: The relative standard deviation of its analysis.
+          default: 0
+      additionalProperties: false
+      type: object
+      required:
+      - unit
+      title: Trace
+      description: A species of negligible mass, such as a radionuclide, that is followed into the glass.
     TraceResult:
       properties:
         per_kg:
@@ -1548,6 +12167,880 @@ components:
       - maximum_per_kg
       title: TraceResult
       description: A trace species in the glass.
+    TradeOff:
+      properties:
+        models:
+          additionalProperties:
+            $ref: '#/components/schemas/ModelReference'
+          type: object
+          title: Models
+          description: The model version behind each property.
+        simulated:
+          type: boolean
+          title: Simulated
+          description: True if any of them was trained on simulated data. Do not make glass from such
+            an answer.
+        against:
+          type: string
+          enum:
+          - cost
+          - margin
+          title: Against
+        points:
+          items:
+            $ref: '#/components/schemas/Point'
+          type: array
+          title: Points
+          description: From the lowest loading to the highest. Empty if the feed has no recipe.
+        conflict:
+          anyOf:
+          - $ref: '#/components/schemas/Conflict'
+          - type: 'null'
+          description: Why there is no recipe, if there is none.
+        complete:
+          type: boolean
+          title: Complete
+          description: False if the time limit stopped an engine, or a point could not be solved.
+      additionalProperties: false
+      type: object
+      required:
+      - models
+      - simulated
+      - against
+      - points
+      - conflict
+      - complete
+      title: TradeOff
+      description: A front. Each recipe has passed the independent check; none is stored.
+    TradeOffRequest:
+      properties:
+        plant:
+          anyOf:
+          - type: string
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          - type: 'null'
+          title: Plant
+          description: The plant. If left out, the default plant.
+        confidence:
+          anyOf:
+          - type: number
+            exclusiveMaximum: 1.0
+            minimum: 0.5
+          - type: 'null'
+          title: Confidence
+          description: The level of every interval. It may not be below the plant's.
+        heel:
+          anyOf:
+          - $ref: '#/components/schemas/Heel'
+          - type: 'null'
+          description: What is already in the vessel.
+        engine:
+          anyOf:
+          - type: string
+            enum:
+            - gekko
+            - sqp
+            - gekko-full
+            - mip
+            - evolutionary
+          - type: 'null'
+          title: Engine
+          description: 'The way to solve. Left out, one that fits the models and the request is chosen:
+            with smooth
+
+            models, `gekko` for one feed and `sqp` for a batch.'
+        min_waste_loading:
+          anyOf:
+          - type: number
+            maximum: 1.0
+            minimum: 0.0
+          - type: 'null'
+          title: Min Waste Loading
+          description: The least acceptable loading. The plant's own applies as well.
+        unavailable:
+          items:
+            type: string
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          type: array
+          maxItems: 100
+          title: Unavailable
+          description: Chemicals that must not be used.
+          default: []
+        stock_kg:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
+              type: number
+              maximum: 1000000000000.0
+              minimum: 0.0
+          propertyNames:
+            maxLength: 64
+          type: object
+          maxProperties: 100
+          title: Stock Kg
+          description: The most that can be dosed of a chemical. The plant's own stock limit applies as
+            well.
+          default: {}
+        added_kg:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
+              type: number
+              maximum: 1000000000000.0
+              minimum: 0.0
+          propertyNames:
+            maxLength: 64
+          type: object
+          maxProperties: 100
+          title: Added Kg
+          description: Chemicals already in the vessel. The recipe then gives the least further additions.
+          default: {}
+        max_chemicals:
+          anyOf:
+          - type: integer
+            maximum: 1000.0
+            minimum: 1.0
+          - type: 'null'
+          title: Max Chemicals
+          description: The most chemicals to use, with those already added. It may not be above the plant's.
+        least_dose_kg:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
+              type: number
+              maximum: 1000000.0
+              minimum: 0.0
+          propertyNames:
+            maxLength: 64
+          type: object
+          maxProperties: 100
+          title: Least Dose Kg
+          description: The smallest dose of a chemical that is used at all, in place of the plant's. 0
+            for none.
+          default: {}
+        bag_kg:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
+              type: number
+              maximum: 1000000.0
+              minimum: 0.0
+          propertyNames:
+            maxLength: 64
+          type: object
+          maxProperties: 100
+          title: Bag Kg
+          description: The mass of a bag, for whole bags only, in place of the plant's. 0 to weigh it
+            out.
+          default: {}
+        price_per_kg:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
+              type: number
+              maximum: 1000000000000.0
+              minimum: 0.0
+          propertyNames:
+            maxLength: 64
+          type: object
+          maxProperties: 100
+          title: Price Per Kg
+          description: What a chemical costs, in place of the plant's price.
+          default: {}
+        objective:
+          type: string
+          enum:
+          - loading
+          - cost
+          title: Objective
+          description: The highest loading, or the least cost of chemicals that reaches `min_waste_loading`.
+          default: loading
+        margin_sd:
+          type: number
+          maximum: 20.0
+          minimum: 0.0
+          title: Margin Sd
+          description: 'Room to leave between each interval and its limit, in standard deviations of that
+
+            property''s model at the centre of its data.'
+          default: 0
+        space:
+          anyOf:
+          - type: string
+            enum:
+            - reduced
+            - full
+          - type: 'null'
+          title: Space
+          description: 'For `gekko-full`: a network''s neurons as expressions (the default), or as variables.'
+        relu:
+          anyOf:
+          - type: string
+            enum:
+            - big-m
+            - partition
+          - type: 'null'
+          title: Relu
+          description: 'For `mip`: how ReLU networks are written. By default `big-m`.'
+        algorithm:
+          anyOf:
+          - type: string
+            enum:
+            - de
+            - ga
+            - es
+            - pso
+          - type: 'null'
+          title: Algorithm
+          description: 'For `evolutionary`: differential evolution (the default), a genetic algorithm,
+            an evolution
+
+            strategy, or a particle swarm.'
+        seed:
+          anyOf:
+          - type: integer
+            exclusiveMaximum: 4294967296.0
+            minimum: 0.0
+          - type: 'null'
+          title: Seed
+          description: For `evolutionary`. By default 0, so that the same request gives the same recipe.
+        population:
+          anyOf:
+          - type: integer
+            maximum: 1000.0
+            minimum: 10.0
+          - type: 'null'
+          title: Population
+          description: 'For `evolutionary`: how many recipes a generation holds.'
+        generations:
+          anyOf:
+          - type: integer
+            maximum: 100000.0
+            minimum: 1.0
+          - type: 'null'
+          title: Generations
+          description: For `evolutionary`. Run a search that would outlast the time limit as a job.
+        feed:
+          $ref: '#/components/schemas/Feed'
+          description: The waste.
+        against:
+          type: string
+          enum:
+          - cost
+          - margin
+          title: Against
+          description: The cost of the chemicals, or the room between every interval and its limit.
+        points:
+          type: integer
+          maximum: 50.0
+          minimum: 2.0
+          title: Points
+          description: How many to try for. The front may hold fewer.
+          default: 9
+        most_margin_sd:
+          type: number
+          maximum: 20.0
+          minimum: 0.0
+          title: Most Margin Sd
+          description: 'Against margin: the front runs from `margin_sd` to this, or for as long as recipes
+            exist.'
+          default: 3
+      additionalProperties: false
+      type: object
+      required:
+      - feed
+      - against
+      title: TradeOffRequest
+      description: One feed, and what its loading is to be traded against.
+    Traffic:
+      properties:
+        requests:
+          type: integer
+          title: Requests
+        failures:
+          type: integer
+          title: Failures
+          description: Those answered with a 5xx.
+        answered_within_s:
+          items:
+            prefixItems:
+            - type: number
+            - type: integer
+            type: array
+            maxItems: 2
+            minItems: 2
+          type: array
+          title: Answered Within S
+          description: Times, rising, and how many requests were answered within each.
+      additionalProperties: false
+      type: object
+      required:
+      - requests
+      - failures
+      - answered_within_s
+      title: Traffic
+      description: Requests to formulate or correct one feed, since this instance started.
+    Training:
+      properties:
+        model:
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          title: Model
+          description: The model that gains a version.
+        datasets:
+          items:
+            $ref: '#/components/schemas/DatasetChoice'
+          type: array
+          maxItems: 20
+          minItems: 1
+          title: Datasets
+          description: Their rows are pooled.
+        target:
+          type: string
+          maxLength: 200
+          minLength: 1
+          pattern: ^[^\x00]*$
+          title: Target
+          description: The column to predict. Rows in which it is blank are left out.
+        unit:
+          anyOf:
+          - type: string
+            maxLength: 40
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - type: 'null'
+          title: Unit
+          description: Left out, the unit in the column's heading. Nothing is converted.
+        scale:
+          anyOf:
+          - type: string
+            enum:
+            - linear
+            - log
+            - logit
+          - type: 'null'
+          title: Scale
+          description: '`log` models the natural log. Left out: `logit` for passes and fails, else `linear`.'
+        group:
+          anyOf:
+          - type: string
+            maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00]*$
+          - type: 'null'
+          title: Group
+          description: Rows with one label in this column, such as a study, are held out together.
+        settings:
+          $ref: '#/components/schemas/TrainingSettings'
+          description: 'Left out: a Gaussian process, as a classifier for a pass/fail property.'
+      additionalProperties: false
+      type: object
+      required:
+      - model
+      - datasets
+      - target
+      title: Training
+      description: A model to train.
+    TrainingSettings:
+      properties:
+        surrogate:
+          oneOf:
+          - $ref: '#/components/schemas/PartialQuadraticMixture'
+          - $ref: '#/components/schemas/GaussianProcess'
+          - $ref: '#/components/schemas/SupportVectors'
+          - $ref: '#/components/schemas/NeuralNetwork'
+          - $ref: '#/components/schemas/BoostedTrees'
+          - $ref: '#/components/schemas/RandomForest'
+          - $ref: '#/components/schemas/LinearTree'
+          - $ref: '#/components/schemas/Logistic'
+          - $ref: '#/components/schemas/GaussianClassifier'
+          title: Surrogate
+          description: The family of the model, and its settings.
+          discriminator:
+            propertyName: family
+            mapping:
+              forest: '#/components/schemas/RandomForest'
+              gbt: '#/components/schemas/BoostedTrees'
+              gp_classifier: '#/components/schemas/GaussianClassifier'
+              gpr: '#/components/schemas/GaussianProcess'
+              linear_tree: '#/components/schemas/LinearTree'
+              logistic: '#/components/schemas/Logistic'
+              mlp: '#/components/schemas/NeuralNetwork'
+              pqm: '#/components/schemas/PartialQuadraticMixture'
+              svr: '#/components/schemas/SupportVectors'
+        interval:
+          anyOf:
+          - oneOf:
+            - $ref: '#/components/schemas/ScaledConformal'
+            - $ref: '#/components/schemas/CrossConformal'
+            - $ref: '#/components/schemas/SplitConformal'
+            - $ref: '#/components/schemas/Delta'
+            - $ref: '#/components/schemas/Simultaneous'
+            - $ref: '#/components/schemas/Bootstrap'
+            - $ref: '#/components/schemas/Resampling'
+            - $ref: '#/components/schemas/Gaussian'
+            - $ref: '#/components/schemas/VarianceNetwork'
+            - $ref: '#/components/schemas/Stated'
+            - $ref: '#/components/schemas/Probability'
+            discriminator:
+              propertyName: method
+              mapping:
+                bootstrap: '#/components/schemas/Bootstrap'
+                cross_conformal: '#/components/schemas/CrossConformal'
+                delta: '#/components/schemas/Delta'
+                gaussian: '#/components/schemas/Gaussian'
+                probability: '#/components/schemas/Probability'
+                resampling: '#/components/schemas/Resampling'
+                scaled_conformal: '#/components/schemas/ScaledConformal'
+                simultaneous: '#/components/schemas/Simultaneous'
+                split_conformal: '#/components/schemas/SplitConformal'
+                stated: '#/components/schemas/Stated'
+                variance_network: '#/components/schemas/VarianceNetwork'
+          - type: 'null'
+          title: Interval
+          description: 'The interval method. Left out: `scaled_conformal`, or `probability` for a classifier.'
+        seed:
+          type: integer
+          exclusiveMaximum: 2147483648.0
+          minimum: 0.0
+          title: Seed
+          description: Of the folds and of every random choice in fitting.
+          default: 0
+        folds:
+          type: integer
+          maximum: 20.0
+          minimum: 2.0
+          title: Folds
+          description: Of the cross-validation that calibrates and judges the model.
+          default: 5
+        tuning:
+          anyOf:
+          - $ref: '#/components/schemas/Tuning'
+          - type: 'null'
+          description: Search the surrogate's settings, afresh in each fold. The record holds those chosen.
+      additionalProperties: false
+      type: object
+      title: TrainingSettings
+      description: How to train a model of one property.
+    Tuning:
+      properties:
+        search:
+          type: string
+          enum:
+          - grid
+          - random
+          - bayesian
+          - evolutionary
+          title: Search
+          description: '`bayesian` is a tree-structured Parzen estimator, and `evolutionary` is NSGA-II.'
+          default: bayesian
+        trials:
+          anyOf:
+          - type: integer
+            maximum: 500.0
+            minimum: 1.0
+          - type: 'null'
+          title: Trials
+          description: The most settings to try. Left out, 20, or the whole grid.
+        folds:
+          type: integer
+          maximum: 10.0
+          minimum: 2.0
+          title: Folds
+          description: Of the cross-validation that scores a trial.
+          default: 3
+      additionalProperties: false
+      type: object
+      title: Tuning
+      description: A search for the settings with the least cross-validated error, or log loss.
+    VarianceNetwork:
+      properties:
+        method:
+          type: string
+          const: variance_network
+          title: Method
+          description: The interval method.
+          default: variance_network
+        units:
+          type: integer
+          maximum: 64.0
+          minimum: 1.0
+          title: Units
+          description: In the one hidden layer, of tanh units.
+          default: 8
+        weight_decay:
+          type: number
+          maximum: 10000.0
+          minimum: 0.01
+          exclusiveMinimum: 0.0
+          title: Weight Decay
+          description: The weight of the squared coefficients in the loss.
+          default: 15.0
+      additionalProperties: false
+      type: object
+      title: VarianceNetwork
+      description: "mean \xB1 z \xB7 \u03C3(g), where a network for \u03C3 minimises \u03A3 2 ln \u03C3\
+        \ + ((y \u2212 \u03BC) / \u03C3)\xB2.\n\n\u03BC is the cross-validated prediction. Trained together\
+        \ with \u03BC, \u03C3 would learn the errors that a\nmodel makes on its own rows, which are too\
+        \ small."
+    Verification:
+      properties:
+        models:
+          additionalProperties:
+            $ref: '#/components/schemas/ModelReference'
+          type: object
+          title: Models
+          description: The model version behind each property.
+        simulated:
+          type: boolean
+          title: Simulated
+          description: True if any of them was trained on simulated data. Do not make glass from such
+            an answer.
+        waste_loading:
+          type: number
+          title: Waste Loading
+          description: The share of the glass that comes from waste, as a mass fraction.
+        waste_loading_interval:
+          prefixItems:
+          - type: number
+          - type: number
+          type: array
+          maxItems: 2
+          minItems: 2
+          title: Waste Loading Interval
+          description: From process uncertainty.
+        glass_mass_kg:
+          type: number
+          title: Glass Mass Kg
+        basis:
+          type: string
+          title: Basis
+          description: The field of the feed that set the size of the batch.
+        feed_oxide_kg:
+          type: number
+          title: Feed Oxide Kg
+          description: The oxides that the feed brings, before melter losses.
+        feed_volume_l:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Feed Volume L
+          description: The feed to transfer; null for a feed given as oxides.
+        water_l:
+          type: number
+          title: Water L
+          description: Dilution water to add.
+        sucrose_kg:
+          type: number
+          title: Sucrose Kg
+          description: Sucrose to add for the plant's carbon-to-nitrogen ratio.
+        glass:
+          additionalProperties:
+            type: number
+          type: object
+          title: Glass
+          description: Mass fractions, after melter losses.
+        batched_glass:
+          anyOf:
+          - additionalProperties:
+              type: number
+            type: object
+          - type: 'null'
+          title: Batched Glass
+          description: Mass fractions before melter losses; null for a plant that loses nothing.
+        traces:
+          additionalProperties:
+            $ref: '#/components/schemas/TraceResult'
+          type: object
+          title: Traces
+        properties:
+          additionalProperties:
+            $ref: '#/components/schemas/PropertyResult'
+          type: object
+          title: Properties
+        confidence:
+          type: number
+          title: Confidence
+          description: The level of every interval.
+        counted_as_others:
+          items:
+            type: string
+          type: array
+          title: Counted As Others
+          description: Analytes that the plant does not name, and that count as `Others`.
+        taken_as_zero:
+          items:
+            type: string
+          type: array
+          title: Taken As Zero
+          description: Components that the feed did not mention.
+        below_detection:
+          items:
+            type: string
+          type: array
+          title: Below Detection
+          description: Analytes that were counted at their detection limit.
+        acceptable:
+          type: boolean
+          title: Acceptable
+          description: Whether every interval lies inside its limits, and the glass inside the models'
+            range.
+        broken:
+          items:
+            type: string
+          type: array
+          title: Broken
+          description: The limits that it breaks.
+        monte_carlo:
+          anyOf:
+          - $ref: '#/components/schemas/MonteCarlo'
+          - type: 'null'
+          description: If asked for.
+        id:
+          type: string
+          title: Id
+          description: Its id under `/v1/verifications`.
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        plant:
+          type: string
+          title: Plant
+        plant_version:
+          type: integer
+          title: Plant Version
+        request:
+          additionalProperties: true
+          type: object
+          title: Request
+          description: What was asked, without the fields that were left at their defaults.
+      additionalProperties: false
+      type: object
+      required:
+      - models
+      - simulated
+      - waste_loading
+      - waste_loading_interval
+      - glass_mass_kg
+      - basis
+      - feed_oxide_kg
+      - feed_volume_l
+      - water_l
+      - sucrose_kg
+      - glass
+      - batched_glass
+      - traces
+      - properties
+      - confidence
+      - counted_as_others
+      - taken_as_zero
+      - below_detection
+      - acceptable
+      - broken
+      - monte_carlo
+      - id
+      - created_at
+      - plant
+      - plant_version
+      - request
+      title: Verification
+      description: A batch as it was really made.
+    VerifyRequest:
+      properties:
+        plant:
+          anyOf:
+          - type: string
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          - type: 'null'
+          title: Plant
+          description: The plant. If left out, the default plant.
+        confidence:
+          anyOf:
+          - type: number
+            exclusiveMaximum: 1.0
+            minimum: 0.5
+          - type: 'null'
+          title: Confidence
+          description: The level of every interval. It may not be below the plant's.
+        heel:
+          anyOf:
+          - $ref: '#/components/schemas/Heel'
+          - type: 'null'
+          description: What is already in the vessel.
+        feed:
+          $ref: '#/components/schemas/Feed'
+          description: The waste, and the amount that was transferred.
+        additions_kg:
+          patternProperties:
+            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
+              type: number
+              maximum: 1000000000000.0
+              minimum: 0.0
+          propertyNames:
+            maxLength: 64
+          type: object
+          maxProperties: 100
+          title: Additions Kg
+          description: The mass of each chemical that went in.
+        formulation_id:
+          anyOf:
+          - type: string
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          - type: 'null'
+          title: Formulation Id
+          description: The recipe that it was made from, to record it as made.
+        monte_carlo_samples:
+          anyOf:
+          - type: integer
+            maximum: 100000.0
+            minimum: 100.0
+          - type: 'null'
+          title: Monte Carlo Samples
+          description: Also check the process uncertainty by drawing this many batches.
+      additionalProperties: false
+      type: object
+      required:
+      - feed
+      - additions_kg
+      title: VerifyRequest
+      description: A batch as it was really made.
+    VersionDrift:
+      properties:
+        version:
+          type: integer
+          title: Version
+        measurements:
+          type: integer
+          title: Measurements
+          description: 'How many count: accepted and held ones, without further replicates.'
+        coverage:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Coverage
+          description: The share inside the interval given. Null for a pass/fail property.
+        promised_coverage:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Promised Coverage
+          description: The mean level of those intervals.
+        bias:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Bias
+          description: The mean of measured less predicted, on the modelling scale; or of outcome less
+            chance.
+        bias_sd:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Bias Sd
+          description: The same in standard deviations.
+        evidence:
+          type: number
+          title: Evidence
+          description: From 0 to 1, at which the alarm is raised.
+      additionalProperties: false
+      type: object
+      required:
+      - version
+      - measurements
+      - coverage
+      - promised_coverage
+      - bias
+      - bias_sd
+      - evidence
+      title: VersionDrift
+      description: One model version against the measurements that were set against it. Null with none.
+    WeightedSum:
+      properties:
+        weights:
+          additionalProperties:
+            type: number
+          type: object
+          minProperties: 1
+          title: Weights
+          description: What each component's mass fraction is multiplied by.
+        basis:
+          type: string
+          enum:
+          - retained
+          - batched
+          title: Basis
+          description: '`retained`: the glass that is poured. `batched`: its composition before melter
+            losses.'
+          default: retained
+      additionalProperties: false
+      type: object
+      required:
+      - weights
+      title: WeightedSum
+      description: A figure that is linear in the glass, such as Na2O + 0.66 K2O.
+    vitrify__analysis__monte_carlo__Spread:
+      properties:
+        first_order:
+          type: number
+          title: First Order
+        sampled:
+          type: number
+          title: Sampled
+      additionalProperties: false
+      type: object
+      required:
+      - first_order
+      - sampled
+      title: Spread
+      description: A standard deviation from process errors, found in two ways.
+    vitrify__usecases__batch_summary__Spread:
+      properties:
+        mean:
+          type: number
+          title: Mean
+        sd:
+          type: number
+          title: Sd
+        minimum:
+          type: number
+          title: Minimum
+        p05:
+          type: number
+          title: P05
+        median:
+          type: number
+          title: Median
+        p95:
+          type: number
+          title: P95
+        maximum:
+          type: number
+          title: Maximum
+        histogram:
+          items:
+            prefixItems:
+            - type: number
+            - type: integer
+            type: array
+            maxItems: 2
+            minItems: 2
+          type: array
+          title: Histogram
+          description: The lower edge and the count of each bin that is not empty. Bins are 0.001 wide.
+      additionalProperties: false
+      type: object
+      required:
+      - mean
+      - sd
+      - minimum
+      - p05
+      - median
+      - p95
+      - maximum
+      - histogram
+      title: Spread
+      description: Waste loading among the feeds that have a recipe. Percentiles are within 0.0005.
   securitySchemes:
     ApiKey:
       type: http

@@ -61,7 +61,7 @@ def test_a_solver_failure_is_a_503_that_a_retry_gets_past(own_client, feed, monk
     ask = {"json": {"feed": feed, "engine": "sqp"}, "headers": {"Idempotency-Key": "k"}}
     with monkeypatch.context() as patch:
         failure = [Outcome("failed", message="out of time")]
-        patch.setattr("vitrify.engines.formulate.formulate", lambda *_: failure)
+        patch.setattr("vitrify.usecases.tasks.formulate", lambda *_: failure)
         response = own_client.post("/v1/optimize", **ask)
     assert (response.status_code, response.headers["Retry-After"]) == (503, "1")
     assert history(own_client, feed) == []

@@ -117,7 +117,8 @@ class PropertyWriter:
             """Of adding each direction, which dilutes the rest."""
             own, mass = directions @ gradient, directions @ columns.mass
             if self.purpose != "bound":
-                return own - mass * (gradient @ self.at)
+                diluted: Floats = own - mass * (gradient @ self.at)
+                return diluted
             low, high = self.extent(gradient @ self.glass)
             least: Floats = own - np.clip(own, mass * low, mass * high)
             # The check takes this error at a corner of its own.
