@@ -20,17 +20,17 @@ SAME_BASIN = 0.02
 def descend(problem: Problem, starts: Floats, guessed_prices: Floats | None = None) -> Solution:
     """Search from `starts` (feeds, starts, chemicals). A feed's answer depends on no other feed.
 
-    `guessed_prices` (feeds, starts, first limits) says which limits will bind, and saves steps.
+    After a feed's first, a start of NaN is left out. `guessed_prices` (feeds, starts, first limits)
+    says which limits will bind, and saves steps.
     """
     feeds, width, size = starts.shape
-    found, race, place = (
-        Solution.failed(problem),
-        Race(feeds, width, size),
-        np.arange(feeds * width),
-    )
-    if width > 1:
+    found, place = Solution.failed(problem), np.flatnonzero(~np.isnan(starts[:, :, 0]))
+    race = Race(feeds, width, size, is_open=len(place) > feeds)
+    if race.is_open:
         problem = problem.take(place // width)
-    x = np.minimum(starts.reshape(-1, size), problem.most)
+    x = np.minimum(starts.reshape(-1, size)[place], problem.most)
+    if guessed_prices is not None:
+        guessed_prices = guessed_prices.reshape(feeds * width, -1)[place]
     stepper = Stepper.at(problem, x, _first_prices(problem, x, guessed_prices))
     radius, last_step, last_length = np.ones(len(x)), np.zeros_like(x), np.zeros(len(x))
     for count in range(1, MOST_STEPS + 1):
@@ -80,7 +80,7 @@ def _first_prices(problem: Problem, x: Floats, guessed: Floats | None) -> Floats
     if guessed is not None:
         limits = guessed.shape[-1]
         applies = np.isfinite(problem.slack[:, :limits])
-        prices[:, size + 1 : size + 1 + limits] = guessed.reshape(count, -1) * applies
+        prices[:, size + 1 : size + 1 + limits] = guessed * applies
         prices[:, :size], prices[:, size] = x < 1e-9, 1
     return prices
 
@@ -88,8 +88,8 @@ def _first_prices(problem: Problem, x: Floats, guessed: Floats | None) -> Floats
 class Race:
     """Ends the searches that trail another of the same feed for good, or have joined it."""
 
-    def __init__(self, feeds: int, width: int, size: int) -> None:
-        self.is_open = width > 1
+    def __init__(self, feeds: int, width: int, size: int, *, is_open: bool) -> None:
+        self.is_open = is_open
         """False once no search that is still running has a rival."""
         self._assured, self._finished = np.full((2, feeds, width), -np.inf)
         self._x = np.zeros((feeds, width, size))

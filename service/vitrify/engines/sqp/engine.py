@@ -13,7 +13,7 @@ WIDE_STARTS = 16
 def solve(problem: Problem) -> Solution:
     """Search from the site's known optima, and widely wherever those cannot be relied on."""
     if atlas := atlas_of(problem.site):
-        starts, prices, familiar = atlas.starts(problem)
+        starts, prices, familiar = atlas.starts(problem, near_only=True)
         best = descend(problem, starts, prices)
         doubtful = np.flatnonzero(~(familiar & best.is_feasible))
     else:

@@ -21,6 +21,7 @@ from vitrify.formulation.site import Site
 
 STARTS = 3
 ALIKE = 0.04  # of the glass, in every chemical's share
+NEAR = 2.0  # spacings
 STARTS_PER_PROBE = 6
 PROBES, PROBES_FOR_SLOW_MODELS = 64, 8
 WORTH_KEEPING = 0.001  # how far below a probe's best loading a local optimum may lie
@@ -35,18 +36,26 @@ class Atlas:
     prices: Floats
     alike: Flags
     """For each two optima, whether they are much the same recipe."""
+    spacing: float
+    """The usual squared distance from one solved feed to the next."""
     reach: float
     """The squared distance beyond which a feed is unlike any that was solved."""
 
-    def starts(self, problem: Problem) -> tuple[Floats, Floats, Flags]:
-        """For each feed: starts, their prices, and whether they can be relied on."""
+    def starts(self, problem: Problem, *, near_only: bool = False) -> tuple[Floats, Floats, Flags]:
+        """For each feed: starts, their prices, and whether they can be relied on.
+
+        With `near_only`, an optimum that only far-off feeds have is no rival, and is NaN.
+        """
         distance = _squared_distances(_wastes(problem), self.wastes)
-        familiar = (distance.min(axis=1) <= self.reach) & problem.is_plain
         nearest = np.empty((len(problem), STARTS), np.intp)
-        for column in nearest.T:
-            distance.argmin(axis=1, out=column)
+        gaps, rows = np.empty(nearest.shape), np.arange(len(problem))
+        for column, gap in zip(nearest.T, gaps.T, strict=True):
+            gap[:] = distance[rows, distance.argmin(axis=1, out=column)]
             distance += 1e9 * self.alike[column]
-        return self.x[nearest], self.prices[nearest], familiar
+        x = self.x[nearest]
+        if near_only:
+            x[gaps > gaps[:, :1] + NEAR * self.spacing] = np.nan
+        return x, self.prices[nearest], (gaps[:, 0] <= self.reach) & problem.is_plain
 
 
 _ATLASES: WeakKeyDictionary[Site, Atlas | None] = WeakKeyDictionary()
@@ -77,7 +86,9 @@ def _survey(site: Site) -> Atlas | None:
     alike = np.abs(found.x[:, None] - found.x).max(axis=2) < ALIKE
     gaps = np.sort(_squared_distances(_wastes(probes), _wastes(probes)))[:, 1]
     prices = found.prices[:, : len(site.cushions)]
-    return Atlas(_wastes(searches), found.x, prices, alike, 2 * float(gaps.max()))
+    return Atlas(
+        _wastes(searches), found.x, prices, alike, float(np.median(gaps)), 2 * float(gaps.max())
+    )
 
 
 def _references(site: Site) -> Charge | None:
