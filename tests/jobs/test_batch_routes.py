@@ -41,6 +41,17 @@ def rows_of(client, place, **query):
     return list(csv.DictReader(io.StringIO(text)))
 
 
+def test_rows_have_a_cost_and_a_bad_rsd_is_named_as_typed(client, run, feed):
+    feeds = [feed, feed | {"rsd": 7}, feed | {"rsd": {"Na": 7}}]
+    place, _ = run(client, json={"feeds": feeds})
+    good, *bad = rows_of(client, place)
+    alone = [client.post("/v1/optimize", json={"feed": own, "engine": "sqp"}) for own in feeds]
+    assert float(good["cost"]) == pytest.approx(alone[0].json()["cost"], rel=1e-3)
+    assert [row["cost"] for row in bad] == ["", ""]
+    assert [row["cause"].split(":")[0] for row in bad] == ["feed.rsd", "feed.rsd.Na"]
+    assert [reply.json()["field"] for reply in alone[1:]] == ["feed.rsd", "feed.rsd.Na"]
+
+
 def test_a_batch_in_workers_matches_single_requests_and_its_own_rows(client, run, table):
     place, batch = run(client, table(600))
     rows, summary = rows_of(client, place), batch["summary"]

@@ -50,6 +50,7 @@ def test_from_a_shift_to_a_promoted_challenger(service, quiet_client, send, spec
     (alarm,) = receipt["alarms"]
     assert (alarm["cause"], alarm["widened_version"]) == ("too_high", 2)
     assert 50 < alarm["first_number"] < 66 and len(receipt["retrainings"]) == 1
+    assert "measurements lay above the predictions" in quiet_client.get("/v1/audit").text
     after = quiet_client.post("/v1/optimize", json={"feed": feed, "engine": "sqp"}).json()
     assert after["models"]["viscosity"]["version"] == 2
     low, high = after["properties"]["viscosity"]["model_interval"]

@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from vitrify import errors
+from vitrify.pool.background import TimeLimitError
 from vitrify.spec import Spec
 from vitrify.store.caller import current_request_id
 from vitrify.usecases.documents import MalformedError, explain
@@ -26,6 +27,7 @@ _STATUS_OF: dict[type, int] = {
     errors.TooLargeError: 413,
     errors.InvalidInputError: 422,
     errors.UnavailableError: 503,
+    TimeLimitError: 503,
     errors.VitrifyError: 400,
 }
 # Named here, because the standard phrases change between Python releases.

@@ -13,6 +13,10 @@ LONG_TIME_LIMIT_S = 6 * 3600.0
 _Result = TypeVar("_Result")
 
 
+class TimeLimitError(VitrifyError):
+    """No fault of the caller. A job is not tried again after it: a retry would take as long."""
+
+
 class BackgroundWorkers:
     """Up to `most` processes, which get only the CPU time that live requests leave.
 
@@ -39,7 +43,7 @@ class BackgroundWorkers:
                 return worker.submit(function, *args, timeout_s=time_limit_s).result()
             except UnavailableError as error:
                 if time.monotonic() - started >= time_limit_s:
-                    raise VitrifyError(str(error)) from None  # a retry would take as long
+                    raise TimeLimitError(str(error)) from None
                 raise
             finally:
                 self._idle.append(worker)

@@ -54,7 +54,7 @@ class Task:
             self.future.set_exception(UnavailableError(cause))
 
     def expire(self) -> None:
-        self.fail(f"the work was not done within its deadline of {self.timeout_s:g} s")
+        self.fail(f"the work was not done within its deadline of {round(self.timeout_s, 2):g} s")
 
 
 class TaskQueue:

@@ -2,9 +2,9 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
 from vitrify.errors import InvalidInputError, TooLargeError
@@ -97,6 +97,15 @@ def open_document(path: Path, name: str | None) -> Document:
     except InvalidInputError as error:
         raise InvalidInputError(error.cause, "file") from None
     return document_of(content)
+
+
+def field_steps(location: Sequence[int | str]) -> list[str]:
+    """Pydantic's path to a fault, less its label for the form of an `rsd`, which is no field."""
+    return [
+        str(step)
+        for before, step in pairwise((None, *location))
+        if not (before == "rsd" and step in ("number", "by_analyte"))
+    ]
 
 
 def printable(text: str) -> str:

@@ -10,7 +10,7 @@ from vitrify.chemistry.feed import LONGEST_ID, OXIDE_WHOLE, SIZES, Feed, UnitNam
 from vitrify.chemistry.layout import moles_per_unit
 from vitrify.errors import InvalidInputError
 from vitrify.tables.cells import Cell, Decimals, as_text, quoted
-from vitrify.tables.documents import parse, printable
+from vitrify.tables.documents import field_steps, parse, printable
 from vitrify.tables.feed_columns import Column, unknown_unit
 from vitrify.tables.headings import ScaledUnit, find_unit
 
@@ -80,7 +80,7 @@ def _row(line: int, label: str, fields: dict[str, object]) -> FeedRow:
         return FeedRow(line, label, Feed.model_validate(fields), None)
     except ValidationError as error:
         fault = error.errors(include_url=False, include_input=False)[0]
-        field = ".".join(str(part)[:64] for part in ("feed", *fault["loc"]))
+        field = ".".join(step[:64] for step in ("feed", *field_steps(fault["loc"])))
         return failed(line, label, f"{field}: {fault['msg'].removeprefix('Value error, ')}")
 
 

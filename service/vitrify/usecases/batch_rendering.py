@@ -19,12 +19,14 @@ class ResultLayout:
     chemicals: tuple[str, ...]
     properties: tuple[str, ...]
     simulated: bool
+    priced: bool
 
     @property
     def header(self) -> list[str]:
         doses = [f"additions_kg.{name}" for name in self.chemicals]
         ends = [f"{name}.{end}" for name in self.properties for end in ("value", "low", "high")]
-        return ["id", "status", *_FIGURES, *_FIGURES_TOO, *doses, *ends, *_LAST]
+        cost = ["cost"] if self.priced else []
+        return ["id", "status", *_FIGURES, *_FIGURES_TOO, *cost, *doses, *ends, *_LAST]
 
     def rows(self, kept: Sequence[KeptRow]) -> list[list[Value]]:
         no_recipe: list[Value] = [None] * (len(self.header) - len(_LAST) - 2)
@@ -35,6 +37,8 @@ class ResultLayout:
             if batch := outcome.batch:
                 row += (batch.waste_loading, batch.basis, batch.glass_mass_kg, batch.feed_oxide_kg)
                 row += (batch.feed_volume_l, batch.water_l, batch.sucrose_kg, batch.confidence)
+                if self.priced:
+                    row.append(batch.cost)
                 row += batch.additions_kg
                 for own in batch.properties:
                     row += (own.value, own.low, own.high)

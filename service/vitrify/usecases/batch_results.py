@@ -48,8 +48,11 @@ class Results:
         with service.database.read() as connection:
             model_set_id = batches.get(connection, batch_id).model_set_id
         plant = service.site(model_set_id).plant
+        priced = bool(batch.request.options.price_per_kg) or any(
+            chemical.price_per_kg is not None for chemical in plant.chemicals.values()
+        )
         self._layout = ResultLayout(
-            tuple(plant.chemicals), tuple(plant.properties), batch.simulated
+            tuple(plant.chemicals), tuple(plant.properties), batch.simulated, priced
         )
 
     def page(self, offset: int, limit: int) -> ResultPage:

@@ -8,6 +8,7 @@ import jiter
 from pydantic import BaseModel, ValidationError
 
 from vitrify.errors import InvalidInputError
+from vitrify.tables.documents import field_steps
 
 MAX_REQUEST_BYTES = 1_000_000
 """The limit for a request about one feed."""
@@ -60,7 +61,7 @@ def explain(errors: Iterable[Mapping[str, Any]], skip: int = 0) -> list[InvalidI
     """
     causes = []
     for error in sorted(errors, key=lambda e: e["type"] != "extra_forbidden")[:_MOST_CAUSES]:
-        steps = [_shortened(str(step), _LONGEST_STEP) for step in error["loc"][skip:]]
+        steps = [_shortened(step, _LONGEST_STEP) for step in field_steps(error["loc"][skip:])]
         cause = _REWORDED.get(error["type"], error["msg"].removeprefix("Value error, "))
         if error.get("ctx", {}).get("pattern") == _NO_NUL:
             cause = "text may not hold a NUL character"

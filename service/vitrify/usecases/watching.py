@@ -19,6 +19,11 @@ from vitrify.uncertainty.property_model import PropertyModel
 from vitrify.usecases.retraining import RETRAINING, Retraining
 
 AUTHOR = "drift watch"
+_IN_WORDS = {
+    "too_high": "measurements lay above the predictions",
+    "too_low": "measurements lay below the predictions",
+    "under_coverage": "too many measurements lay outside them",
+}
 
 
 def watch(
@@ -83,7 +88,7 @@ def _follow(
         links = models.datasets_of(connection, name, version)
         made_from = [datasets.describe(connection, link.name, link.version) for link in links]
         widened_version = models.add_version(connection, name, wider.to_bytes(), AUTHOR, made_from)
-        reason = f"the intervals of version {version} were shown not to hold ({cause})"
+        reason = f"the intervals of version {version} were shown not to hold: {_IN_WORDS[cause]}"
         plants.promote(connection, name, widened_version, AUTHOR, reason)
     alarm = Alarm(
         created_at=now(),
