@@ -65,9 +65,8 @@ def descend(problem: Problem, starts: Floats, guessed_prices: Floats | None = No
         if ended.any():
             rows = np.flatnonzero(~ended)
             problem, stepper = problem.take(rows), stepper.take(rows)
-            place, x, radius, last_step, last_length = (
-                each.take(rows, axis=0) for each in (place, x, radius, step, length)
-            )
+            place, x, radius = place[rows], x.take(rows, axis=0), radius[rows]
+            last_step, last_length = step.take(rows, axis=0), length[rows]
         if problem.site.has_curved_limits:
             stepper.renew_linear(problem, x)
     found.x[found.x < 1e-10] = 0
