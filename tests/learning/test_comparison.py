@@ -15,7 +15,7 @@ from tests.surrogates.samples import COMPONENTS, pass_fail, simulated
 from vitrify.cli import main
 from vitrify.errors import InvalidInputError, VitrifyError
 from vitrify.learning.comparison import ComparisonSettings
-from vitrify.learning.contenders import contenders
+from vitrify.learning.contenders import contenders, label
 from vitrify.learning.plots import draw
 from vitrify.learning.study import Study, in_parallel
 from vitrify.learning.training import TrainingSettings, train
@@ -61,6 +61,9 @@ def test_the_default_is_every_sensible_pairing():
     entered = [
         c for kind in (False, True) for c in contenders(ComparisonSettings(target="y"), kind)
     ]
+    (relu,) = [c for c in entered if label(c.learner) == "mlp activation=relu"]
+    assert "scaled_conformal" in [method.method for method in relu.methods]
+    entered.remove(relu)
     assert [(c.learner.family, m.method) for c in entered for m in c.methods] == pairings()
     usual, more = (ComparisonSettings(target="y", all_kernels=flag) for flag in (False, True))
     assert len(contenders(more, False)) - len(contenders(usual, False)) == 5 + 7
