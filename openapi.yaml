@@ -1769,7 +1769,7 @@ paths:
       description: 'Turn JSON or lines of a spreadsheet into feeds. Nothing is solved or stored.
 
 
-        Roles: `scientist`, `admin`.'
+        Roles: `control_system`, `scientist`, `admin`.'
       operationId: read_feeds
       requestBody:
         content:
@@ -1829,6 +1829,7 @@ paths:
       security:
       - ApiKey: []
       x-roles:
+      - control_system
       - scientist
       - admin
   /v1/formulations:

@@ -61,7 +61,7 @@ def test_the_default_is_every_sensible_pairing():
     entered = [
         c for kind in (False, True) for c in contenders(ComparisonSettings(target="y"), kind)
     ]
-    (relu,) = [c for c in entered if label(c.learner) == "mlp activation=relu"]
+    (relu,) = [c for c in entered if "relu" in label(c.learner)]
     assert "scaled_conformal" in [method.method for method in relu.methods]
     entered.remove(relu)
     assert [(c.learner.family, m.method) for c in entered for m in c.methods] == pairings()

@@ -14,7 +14,7 @@ ADMINS: tuple[Role, ...] = ("admin",)
 # withholds simulated ones. Lists and the results of jobs do not.
 PERMISSIONS: dict[str, tuple[Role, ...]] = {
     "POST /v1/optimize": FORMULATORS,
-    "POST /v1/feeds/read": SCIENTISTS,
+    "POST /v1/feeds/read": FORMULATORS,
     "POST /v1/verify": FORMULATORS,
     "POST /v1/predict": EVERYONE,
     "GET /v1/verifications/{id}": EVERYONE,
