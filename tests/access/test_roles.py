@@ -51,7 +51,7 @@ def test_what_each_role_can_change():
 
     assert changes("read_only") <= {"predict", "feeds"}  # these store nothing
     assert changes("control_system") == {
-        *("optimize", "verify", "predict", "formulations", "measurements")
+        *("optimize", "verify", "predict", "formulations", "measurements", "feeds")
     }
     assert changes("admin") - changes("scientist") == {"plants", "keys"}
 
@@ -94,6 +94,7 @@ def test_a_control_system_gets_simulated_answers_only_while_allowed(own_client, 
     measured = {"formulation_id": recipe["id"], "values": {"viscosity": {"value": 4}}}
     bodies = {
         "POST /v1/optimize": body,  # the second time, an idempotent repeat
+        "POST /v1/feeds/read": {"text": "Na,Al\n5.4,0.3", "unit": "mol/L"},
         "POST /v1/verify": {"feed": feed, **added},
         "POST /v1/predict": {"glasses": [recipe["glass"]]},
         "POST /v1/formulations/{id}/corrections": {"volume_l": 1000, "added_kg": {}},
