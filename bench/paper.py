@@ -133,7 +133,7 @@ def main():
     feeds, (processes, site) = benchmark_feeds(5000, asked.seed), paper_models()
     few = feeds[: 1 if asked.quick else 4]
     theirs, their_s = np.transpose([timed(by_gekko_ml, processes, site, feed) for feed in few])
-    formulate(site, feeds[-1:], Options(), 600)
+    formulate(site, feeds[-1:], Options(engine="gekko-full"), 600)
     full = [timed(formulate, site, [feed], Options(engine="gekko-full"), 600) for feed in few]
     assert all(outcome.engine == "gekko-full" for (outcome,), _ in full)
     gaps = 100 * (np.array([outcome.batch.waste_loading for (outcome,), _ in full]) - theirs)

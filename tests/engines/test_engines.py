@@ -81,7 +81,7 @@ def test_gekko_finds_the_optimum_with_no_start_from_sqp():
 
 
 def test_apopt_serves_where_there_is_no_ipopt(monkeypatch):
-    monkeypatch.setattr(gekko, "probe_solver", lambda: "APOPT")
+    monkeypatch.setattr(gekko, "probe_solver", lambda _: "APOPT")
     outcome = solve(plants.starter(), AP107, "gekko")
     assert (outcome.engine, abs(outcome.engine_gap) < 1e-5) == ("gekko", True)
 

@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
+import numpy as np
+
 # A line of a Gekko model holds 15,000 characters, and short lines parse sooner.
-TERMS_PER_LINE = 20
+TERMS_PER_LINE = 24
 
 Space = Literal["reduced", "full"]
 """Whether a network's units are substituted, or are variables with an equation each."""
@@ -18,6 +20,7 @@ class Algebra:
         self.lines: list[str] = []
         self.equations: list[str] = []
         self._space, self._variables = space, variables
+        self._linear_forms: dict[tuple[object, ...], str] = {}
 
     def unit(self, expression: str) -> str:
         """Name what enters or leaves a unit of a network."""
@@ -42,9 +45,16 @@ class Algebra:
         return self.define("+".join(pending).replace("+-", "-"))
 
     def linear(self, weights: Iterable[float], names: Sequence[str], constant: float = 0.0) -> str:
-        """Name `constant + weights · names`."""
-        terms = [f"{w:.17g}*{name}" for w, name in zip(weights, names, strict=True) if w]
-        return self.total([*terms, f"{constant:.17g}"] if constant else terms)
+        """Name `constant + weights · names`. Models that need the same form share it."""
+        weights = np.fromiter(weights, float)
+        key = (weights.tobytes(), constant, *names)
+        if key not in self._linear_forms:
+            pairs = zip(weights.tolist(), names, strict=True)
+            terms = [f"{weight!r}*{name}" for weight, name in pairs if weight]
+            self._linear_forms[key] = self.total(
+                [*terms, f"{constant:.17g}"] if constant else terms
+            )
+        return self._linear_forms[key]
 
 
 def number(value: float) -> str:

@@ -123,13 +123,15 @@ class Basis:
         return Block(self.kernel, arguments, (len(glasses), *self.points.shape), order)
 
     def write(self, algebra: Algebra, glass: Sequence[str]) -> list[str]:
-        """k(g, z) as an expression for each point. A squared distance becomes a linear form."""
+        """k(g, z) as an expression for each point. A squared distance becomes a linear form.
+
+        Its overall length scale is kept outside, so that models of the same glasses can share it.
+        """
         squares = [f"{name}^2" for name in glass]
-        norms = {
-            leaf: algebra.linear(leaf.weights, squares)
-            for leaf in self._sides
-            if not isinstance(leaf, InnerLeaf)
-        }
+        radial = [leaf for leaf in self._sides if not isinstance(leaf, InnerLeaf)]
+        scales = {leaf: float(leaf.weights.max()) or 1.0 for leaf in radial}
+        shapes = {leaf: leaf.weights / scales[leaf] for leaf in radial}
+        norms = {leaf: algebra.linear(shapes[leaf], squares) for leaf in radial}
 
         def write_point(point: Floats) -> str:
             def leaf_text(leaf: Leaf) -> str:
@@ -137,9 +139,10 @@ class Basis:
                     slope = (point - leaf.centre) * leaf.weights
                     name = algebra.linear(slope, glass, leaf.offset - float(slope @ leaf.centre))
                 else:
-                    slope = np.append(-2 * point * leaf.weights, 1)
-                    constant = float(point**2 @ leaf.weights)
-                    name = algebra.linear(slope, [*glass, norms[leaf]], constant)
+                    slope = np.append(-2 * point * shapes[leaf], 1)
+                    constant = float(point**2 @ shapes[leaf])
+                    distance = algebra.linear(slope, [*glass, norms[leaf]], constant)
+                    name = f"({scales[leaf]!r}*{distance})"
                 return leaf.curve_text(name, algebra.define)
 
             return self.kernel.text(leaf_text)

@@ -16,7 +16,7 @@ from vitrify.formulation.problem import Problem
 from vitrify.surrogates.algebra import Space
 
 MOST_ROUNDS = 16
-STILL = 2e-4
+STILL, STILL_IF_WHOLE = 2e-4, 5e-5  # a cross-check can afford another round
 WARM_RADIUS, COLD_RADIUS = 1e-3, 0.1
 COLD_STARTS = 3
 UNUSED = 2e-6  # an interior-point solver stops just short of a dose of zero
@@ -61,11 +61,11 @@ def _settle(
         if (time_left_s := deadline - time.monotonic()) <= 0:
             raise SolverError("Gekko ran out of time")
         programme = write_programme(problem, x, radius[0], whole=whole, space=space)
-        answer = minimise(programme, probe_solver(), time_left_s)[: x.shape[1] + 1]
+        answer = minimise(programme, probe_solver(whole), time_left_s)[: x.shape[1] + 1]
         step = answer[None, :-1]
         x = np.clip(x + step, 0, problem.most)
         x[x < UNUSED] = 0
-        if np.abs(step).max() < STILL:
+        if np.abs(step).max() < (STILL_IF_WHOLE if whole else STILL):
             return Solution(x, answer[-1:], np.zeros_like(problem.slack))
         radius, last_step = next_radius(radius, step, last_step), step
     raise SolverError(f"Gekko's answer still moved after {MOST_ROUNDS} rounds")

@@ -10,11 +10,14 @@ from vitrify.errors import UnavailableError
 
 
 @cache
-def probe_solver() -> Solver:
-    """The first that solves a problem with a known answer, or `UnavailableError`."""
+def probe_solver(whole: bool = False) -> Solver:
+    """The first that solves a problem with a known answer, or `UnavailableError`.
+
+    For `whole` models the order is turned round: IPOPT is slow to differentiate them twice.
+    """
     start, lower, upper = np.array([[0.0], [-9.0], [9.0]])
     known = Programme(start, lower, upper, ["i0=(x0-3)^2"], ["x0<=2"], "i0")
-    for solver in get_args(Solver):
+    for solver in get_args(Solver)[:: -1 if whole else 1]:
         try:
             answer = minimise(known, solver, time_limit_s=10)[0]
         except SolverError as error:

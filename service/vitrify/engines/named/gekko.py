@@ -30,7 +30,7 @@ def answer(task: Task, *, whole: bool = False) -> list[Outcome]:
     for row, own in enumerate(outcomes_of(task, checked, "gekko-full" if whole else "gekko")):
         both = checked.passes[row] and direct.passes[row]
         if own.status == "optimal" and not (both and worse[row]):
-            outcomes[row], own.solver = own, probe_solver()
+            outcomes[row], own.solver = own, probe_solver(whole)
         outcomes[row].engine_gap = float(gaps[row]) if both else None
         is_late = own.status == "failed" and time.monotonic() >= task.deadline
         outcomes[row].cut_short = is_late or bool(direct.solution.cut_short[row])
