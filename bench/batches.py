@@ -1,10 +1,8 @@
 """Batches: time and memory at two sizes, live latency meanwhile, and a row against its feed."""
 
 import csv
-import os
 import random
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -14,11 +12,20 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from bench.common import arguments, benchmark_feeds, report, running_service, starter_site, timed
+from bench.common import (
+    CORES,
+    VITRIFY,
+    arguments,
+    begin_table,
+    benchmark_feeds,
+    environment_with,
+    report,
+    running_service,
+    starter_site,
+    timed,
+)
 from bench.missions import result_rows, upload, wait_for, write_mission
-from bench.peers import peer_seconds_per_feed
-
-CORES = 2
+from bench.peers.tuned import peer_seconds_per_feed
 
 
 @contextmanager
@@ -64,11 +71,10 @@ def over_http(mission, count):
 def by_command(mission, count):
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "results.csv")
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("VITRIFY_")}
-        own = {"VITRIFY_DATA_DIR": folder, "VITRIFY_WORKERS": str(CORES)}
-        command = [sys.executable, "-m", "vitrify.cli", "optimize", mission, "--unit", "mol/L"]
+        settings = environment_with(VITRIFY_DATA_DIR=folder, VITRIFY_WORKERS=CORES)
+        command = [*VITRIFY, "optimize", mission, "--unit", "mol/L"]
         start = time.perf_counter()
-        process = subprocess.Popen([*command, "-o", output], env=inherited | own)
+        process = subprocess.Popen([*command, "-o", output], env=settings)
         with peak_memory(process.pid) as peak:
             assert process.wait() == 0
             seconds = time.perf_counter() - start
@@ -101,7 +107,8 @@ def live_latency(mission, feeds):
             outlasted = client.post(f"{place}/cancel").status_code == 200
             figure = f"{busy_s / idle_s:.2f}x ({idle_s * 1e3:.1f} to {busy_s * 1e3:.1f} ms)"
             figure += "" if outlasted else ", but the batch ended first"
-            report(f"live p95 during a batch, {engine}", figure, "at most 2x idle")
+            is_met = outlasted and busy_s <= 2 * idle_s
+            report(f"Live p95 during a batch, `{engine}`", figure, "2x idle at most", is_met)
             time.sleep(1)
 
 
@@ -148,11 +155,10 @@ def sameness(folder, site, count, seed):
             [(c.dosing_tolerance, c.resolution_kg) for c in chemicals.values()]
         )
         beyond = (gaps[:, 1:] > ours[:, 1:] * shares + 1.001 * steps).any(axis=1).sum()
-        figure = (
-            f"loading within {gaps[:, 0].max() * 100:.2g} wt%; of {count} feeds, {beyond} differ by"
-            f" more than dosing tolerance and {changed} in status"
-        )
-        report(f"a row against its feed {how}", figure, "0.01 wt%, and none")
+        figure = f"loading within {gaps[:, 0].max() * 100:.4f} wt%; {beyond + changed} differ"
+        is_met = gaps[:, 0].max() <= 1e-4 and not beyond + changed
+        what = f"{count:,} rows against the same feeds {how}"
+        report(what, figure, "0.01 wt%; none in status, or in a dose beyond its tolerance", is_met)
 
 
 def main():
@@ -162,20 +168,19 @@ def main():
     )
     site, feeds = starter_site(), benchmark_feeds(calls, options.seed)
     peer_s = peer_seconds_per_feed(site, feeds, "fixed") * usual / CORES
+    begin_table("batches")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         missions = {n: write_mission(folder / f"{n}.csv", n, options.seed) for n in (usual, large)}
         for how, run in (("upload to CSV", over_http), ("command line", by_command)):
             usual_s, usual_gb = run(missions[usual], usual)
             figure = f"{peer_s / usual_s:.1f}x the peer ({usual_s:.1f} s, {usual_gb:.2f} GB)"
-            report(
-                f"{usual:,} feeds, {how}",
-                figure,
-                "at least 5x, on two cores each; about a minute or less",
-            )
+            is_met = peer_s >= 5 * usual_s and usual_s <= 60
+            report(f"{usual:,} feeds, {how}", figure, "5x; a minute", is_met)
             large_s, large_gb = run(missions[large], large)
             figure = f"{large_s / usual_s:.1f}x the time ({large_s:.1f} s), {large_gb:.2f} GB"
-            report(f"{large:,} feeds, {how}", figure, "at most 11x, and under 1.5 GB")
+            is_met = large_s <= 11 * usual_s and large_gb < 1.5
+            report(f"{large:,} feeds, {how}", figure, "11x at most; 1.5 GB", is_met)
         live_latency(missions[large], feeds)
         sameness(folder, site, compared, options.seed)
 

@@ -6,7 +6,8 @@ from typing import get_args
 
 import numpy as np
 
-from bench.common import arguments, benchmark_feeds, posed, report, starter_site, timed
+from bench.common import arguments, begin_table, benchmark_feeds, report, starter_site, timed
+from bench.sites import posed
 from vitrify.engines.formulate import formulate
 from vitrify.engines.sqp.descent import descend
 from vitrify.engines.sqp.starts import atlas_of
@@ -45,9 +46,10 @@ def hoppers(site, feeds):
         timed(lambda own: best_of_every_subset(site, own, HOPPERS, thorough=False), feed)[1]
         for feed in feeds
     )
-    what = f"max_chemicals of {HOPPERS} against every subset, {len(feeds)} feeds"
-    report(f"{what}, largest loss", f"{100 * (best - ours).max():.4f} wt%", "at most 0.05 wt%")
-    report(f"{what}, speed", f"{every_s / ours_s.sum():.0f}x", "at least 20x")
+    what = f"`max_chemicals` of {HOPPERS} against every subset, {len(feeds)} feeds"
+    loss, ratio = (best - ours).max(), every_s / ours_s.sum()
+    figure = f"{100 * max(loss, 0):.3f} wt% lost at most, {ratio:.0f}x"
+    report(what, figure, "0.05 wt%, 20x", loss <= CLOSE and ratio >= 20)
 
 
 def evolution(site, feeds):
@@ -55,14 +57,16 @@ def evolution(site, feeds):
     for algorithm in get_args(Algorithm):
         options = Options(algorithm=algorithm)
         found, seconds = np.transpose([loading_and_time(site, feed, options) for feed in feeds])
-        figure = f"{np.mean(found > direct - CLOSE):.1%}, the slowest in {seconds.max():.2f} s"
-        what = f"evolutionary ({algorithm}) within 0.05 wt% of sqp, {len(feeds)} feeds"
-        report(what, figure, "at least 95%, in under 5 s")
+        close = np.mean(found > direct - CLOSE)
+        what = f"`evolutionary` (`{algorithm}`) within 0.05 wt% of `sqp`, {len(feeds)} feeds"
+        figure = f"{close:.0%}, the slowest in {seconds.max():.1f} s"
+        report(what, figure, "95%, 5 s", close >= 0.95 and seconds.max() < 5)
 
 
 def main():
     given, site = arguments(__doc__), starter_site()
     formulate(site, site.plant.reference_feeds[:1], Options(engine="sqp"), 600)  # fills the caches
+    begin_table("choices")
     hoppers(site, benchmark_feeds(2 if given.quick else 20, given.seed))
     evolution(site, benchmark_feeds(3 if given.quick else 100, given.seed))
 

@@ -11,28 +11,38 @@ from contextlib import contextmanager
 
 import httpx2 as httpx
 
+from bench.sites import site_in
 from models import simulation
 from models.rebuild import PLANT
 from vitrify.chemistry.feed import Feed
-from vitrify.formulation.charge import Vessel
 from vitrify.formulation.plant import Plant
-from vitrify.formulation.problem import Demands, pose
-from vitrify.formulation.request import Options
 from vitrify.formulation.site import ServedModel, Site
-from vitrify.uncertainty.property_model import PropertyModel
 
 KEY = "a-key-for-benchmarks-only"
+VITRIFY = (sys.executable, "-m", "vitrify.cli")
+CORES = 2
 
 
-def arguments(description):
+def arguments(description, seed=7001):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--quick", action="store_true", help="a small run, to see that it works")
-    parser.add_argument("--seed", type=int, default=7001, help="of the feeds; none was tuned on")
+    parser.add_argument("--seed", type=int, default=seed, help="of the feeds; none was tuned on")
     return parser.parse_args()
 
 
-def report(what, figure, target):
-    print(f"{what}: {figure}  (target: {target})", flush=True)
+def begin_table(name, headings=("what", "figure", "target")):
+    """The rows that follow replace the table of this name in docs/benchmarks.md."""
+    print(f"<!-- {name} -->")
+    table_row(*headings)
+    table_row(*["---"] * len(headings))
+
+
+def table_row(*cells):
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def report(what, figure, target, is_met):
+    table_row(what, figure if is_met else f"**{figure}**", target)
 
 
 def site_of(models, plant=PLANT):
@@ -40,10 +50,7 @@ def site_of(models, plant=PLANT):
 
 
 def starter_site(plant=PLANT):
-    files = {name: simulation.STARTER / f"{name}.safetensors" for name in plant.properties}
-    return site_of(
-        {name: PropertyModel.from_bytes(f.read_bytes()) for name, f in files.items()}, plant
-    )
+    return site_in(simulation.STARTER, plant)
 
 
 def errorless_plant():
@@ -62,33 +69,30 @@ def benchmark_feeds(count, seed):
     ]
 
 
-def posed(site, feeds, options=None):
-    """The problem, its charge and its demands."""
-    vessel = Vessel.of(site, options or Options())
-    charge = vessel.charge(feeds, [vessel.read(feed) for feed in feeds])
-    demands = Demands.of(site, options or Options())
-    return pose(site, charge, demands), charge, demands
-
-
 def timed(function, *args):
     start = time.perf_counter()
     result = function(*args)
     return result, time.perf_counter() - start
 
 
+def environment_with(**settings):
+    """This process's environment, with these settings of Vitrify and no others."""
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("VITRIFY_")}
+    return inherited | {name: str(value) for name, value in settings.items()}
+
+
 @contextmanager
-def running_service(**environment):
+def running_service(program=(*VITRIFY, "serve"), **environment):
     """An admin's client of a `vitrify serve` on loopback, with `.process` and `.ready_s`."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     with tempfile.TemporaryDirectory() as folder:
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("VITRIFY_")}
         own = {"VITRIFY_DATA_DIR": folder, "VITRIFY_ADMIN_KEY": KEY}
-        command = [sys.executable, "-m", "vitrify.cli", "serve", "--port", str(port)]
+        command = [*program, "--port", str(port)]
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         start = time.perf_counter()
-        process = subprocess.Popen(command, env=inherited | own | environment, **quiet)
+        process = subprocess.Popen(command, env=environment_with(**own | environment), **quiet)
         headers = {"Authorization": f"Bearer {KEY}"}
         try:
             with httpx.Client(
@@ -97,7 +101,7 @@ def running_service(**environment):
                 while not _is_ready(client):
                     if process.poll() is not None or time.perf_counter() > start + 120:
                         raise RuntimeError("the service did not become ready")
-                    time.sleep(0.05)
+                    time.sleep(0.02)
                 client.process, client.ready_s = process, time.perf_counter() - start
                 yield client
         finally:

@@ -11,7 +11,7 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from bench.common import benchmark_feeds, report, site_of
+from bench.common import begin_table, benchmark_feeds, report, site_of, table_row
 from bench.honesty import optima
 from models import simulation
 from models.rebuild import train_models
@@ -68,12 +68,8 @@ def show(what, campaigns, goal):
         [own.loading - other.loading for own, other in zip(campaigns, goal, strict=True)]
     )
     safe = np.concatenate([own.safe for own in campaigns])
-    print(
-        f"  {what}: loading {np.mean([own.loading for own in campaigns]):.2%}, "
-        f"{100 * lead.mean():+.2f} ± {100 * lead.std(ddof=1) / len(lead) ** 0.5:.2f} points on the "
-        f"goal; truly within limits {safe.mean():.1%} of {len(safe)} recipes",
-        flush=True,
-    )
+    figure = f"{100 * lead.mean():+.2f} ± {100 * lead.std(ddof=1) / len(lead) ** 0.5:.2f} wt%"
+    table_row(what, f"{figure}; {safe.mean():.1%} truly within limits", "")
     return lead.mean()
 
 
@@ -92,24 +88,26 @@ def main():
 
     start = [at_random(seed, START, asked.folds) for seed in seeds]
     goal = [at_random(seed, START + MORE, asked.folds) for seed in seeds]
-    print(f"{len(seeds)} seeds of {FEEDS} feeds, {asked.folds} folds; ± is a standard error")
+    begin_table("experiments")
     show(f"{START} random glasses", start, goal)
     show(f"{START + MORE} random glasses (the goal)", goal, goal)
     for method in methods:
         campaigns, needed = start, f"more than {asked.most}"
         for melts in range(asked.round, asked.most + 1, asked.round):
             campaigns = [after_a_round(own, method, asked.round, asked.folds) for own in campaigns]
-            if show(f"{method}, {melts} melts", campaigns, goal) >= 0:
+            if show(f"{START}, and {melts} chosen by `{method}`", campaigns, goal) >= 0:
                 needed = f"at most {melts}"
                 break
-        target = f"at most {MORE // 2}, as safely" if method == DEFAULT else "none"
-        report(f"melts needed by {method}", needed, target)
+        if method == DEFAULT:
+            is_met = needed.startswith("at most") and melts <= MORE // 2
+            report("Chosen melts that reach the goal", needed, f"at most {MORE // 2}", is_met)
 
     request = ExperimentRequest(feeds=benchmark_feeds(FEEDS, asked.seed), count=10)
     site = site_of({name: served.model for name, served in start[0].site.models.items()})
     began = time.perf_counter()
     suggest(site, request)
-    report("suggesting 10 glasses", f"{time.perf_counter() - began:.2f} s", "under 30 s")
+    seconds = time.perf_counter() - began
+    report("Suggesting 10 glasses", f"{seconds:.1f} s", "30 s", seconds < 30)
 
 
 if __name__ == "__main__":

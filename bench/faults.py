@@ -1,12 +1,8 @@
-"""Faults under load from four clients. Each hits only what this benchmark has itself started.
-
-The exit status is 1 if a target is missed.
-"""
+"""Faults under load from four clients. Each hits only what this benchmark has itself started."""
 
 import os
 import resource
 import subprocess
-import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -17,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from bench.common import arguments, report, running_service, starter_site
+from bench.common import arguments, begin_table, report, running_service, starter_site
 from bench.kills import stored_ids
 from bench.load import describe, load
 from bench.own_postgres import PROGRAMS, own_postgres
@@ -53,12 +49,7 @@ def trial(name, client, fault, options, *, must_refuse=False):
         and all(reply.is_clear_refusal and reply.took_s < PROMPT_S for reply in refused)
         and client.process.poll() is None
     )
-    return verdict(name, figure, f"clear 503s within {PROMPT_S} s, recovery, none lost", is_met)
-
-
-def verdict(name, figure, target, is_met):
-    report(name, figure + ("" if is_met else "; MISSED"), target)
-    return is_met
+    report(name, figure, f"clear 503s within {PROMPT_S} s", is_met)
 
 
 def wait_for_recipes(replies, since):
@@ -146,10 +137,8 @@ def postgres_faults(options):
         own_postgres() as server,
         running_service(VITRIFY_DATABASE_URL=server.url, **SERVICE) as own,
     ):
-        yield trial(
-            "PostgreSQL crashed and restarted", own, stopped(server), options, must_refuse=True
-        )
-        yield trial("PostgreSQL hung", own, server.frozen(), options, must_refuse=True)
+        trial("PostgreSQL crashed and restarted", own, stopped(server), options, must_refuse=True)
+        trial("PostgreSQL hung", own, server.frozen(), options, must_refuse=True)
 
 
 def disk_faults(options):
@@ -158,18 +147,18 @@ def disk_faults(options):
             # Scratch files share the disk, as they do in a container.
             places = {"VITRIFY_DATA_DIR": str(disk / "data"), "TMPDIR": str(disk)}
             client = stack.enter_context(running_service(**places, **SERVICE))
-            yield trial("the disk full", client, filled(disk), options)
+            trial("the disk full", client, filled(disk), options)
         else:
             client = stack.enter_context(running_service(**SERVICE))
             fault = unable_to_write(client)
-            yield trial("no file may grow (RLIMIT_FSIZE)", client, fault, options, must_refuse=True)
+            trial("no file may grow (RLIMIT_FSIZE)", client, fault, options, must_refuse=True)
 
 
 def process_faults(options):
     with running_service(**SERVICE) as client:
         for who, solvers in (("workers", False), ("solvers", True)):
             for how, act in (("killed", psutil.Process.kill), ("hung", psutil.Process.suspend)):
-                yield trial(f"{who} {how}", client, hitting(client, act, solvers=solvers), options)
+                trial(f"{who} {how}", client, hitting(client, act, solvers=solvers), options)
 
 
 def promotions(options):
@@ -216,7 +205,7 @@ def promotions(options):
     is_met = not mixed and len(by_versions) > 1 and all(reply.status == 200 for reply in replies)
     figure = f"{describe(replies)}; {len(by_versions)} sets of versions; {mixed} mixed"
     figure += f" ({len(sample)} replayed)"
-    yield verdict(f"{len(served) - 1} changes of champion", figure, "none failed or mixed", is_met)
+    report(f"{len(served) - 1} changes of champion", figure, "none failed or mixed", is_met)
 
 
 def more_cautious(name):
@@ -228,9 +217,9 @@ def more_cautious(name):
 
 def main():
     options = arguments(__doc__)
-    groups = (postgres_faults, disk_faults, process_faults, promotions)
-    verdicts = [is_met for group in groups for is_met in group(options)]
-    sys.exit(not all(verdicts))
+    begin_table("faults")
+    for group in (postgres_faults, disk_faults, process_faults, promotions):
+        group(options)
 
 
 if __name__ == "__main__":

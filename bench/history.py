@@ -14,7 +14,7 @@ from statistics import median
 
 from sqlalchemy import BigInteger, String, case, cast, column, func, insert, select, text
 
-from bench.common import arguments, benchmark_feeds, report, running_service, timed
+from bench.common import arguments, begin_table, benchmark_feeds, report, running_service, timed
 from bench.own_postgres import own_postgres
 from vitrify.formulation.request import OptimizeRequest
 from vitrify.settings import Settings
@@ -117,10 +117,12 @@ def measure(kind, count, live_percent, seed):
                 tries[0][0].raise_for_status()
                 times_ms[path] = 1000 * median(seconds for _, seconds in tries)
                 print(f"  {times_ms[path]:6.1f} ms  {path}")
-    report(f"{what}, slowest request", f"{max(times_ms.values()):.0f} ms", "within 300 ms")
+    slowest_ms = max(times_ms.values())
+    report(f"{what}, slowest request", f"{slowest_ms:.0f} ms", "300 ms", slowest_ms <= 300)
 
 
 if __name__ == "__main__":
     given = arguments(__doc__)
+    begin_table("history")
     for percent, kind in product((2, 95), ("SQLite", "PostgreSQL")):
         measure(kind, 5_000 if given.quick else 1_000_000, percent, given.seed)

@@ -4,7 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bench.common import arguments, benchmark_feeds, errorless_plant, report, site_of, starter_site
+from bench.common import (
+    arguments,
+    begin_table,
+    benchmark_feeds,
+    errorless_plant,
+    report,
+    site_of,
+    starter_site,
+)
 from models import simulation
 from models.rebuild import train_models
 from vitrify.engines.formulate import formulate
@@ -76,19 +84,13 @@ def main():
         for name, model in models.items():
             error = simulation.measure(name, fresh, rng) - model.predictor.mean.predict(fresh)
             covered[name].append(np.mean(np.abs(error) <= model.predictor.half_width(fresh, 0.9)))
-    report(
-        f"truly within limits, {draws} draws of {FEEDS} feeds",
-        f"{np.mean(safe):.2%}, worst draw {min(safe):.1%}",
-        "99%",
-    )
-    report(
-        "coverage at the optima",
-        ", ".join(f"{name} {np.mean(c):.1%}" for name, c in covered.items()),
-        "88%",
-    )
-    report(
-        "loading, as a share of the ideal", f"{np.mean(loadings) / np.mean(ideals):.2%}", "99.5%"
-    )
+    covers, share = [np.mean(own) for own in covered.values()], np.mean(loadings) / np.mean(ideals)
+    begin_table("honesty")
+    figure = f"{np.mean(safe):.1%} of {draws * FEEDS:,}"
+    report("Recipes whose true properties meet every limit", figure, "99%", np.mean(safe) >= 0.99)
+    what = "Each 90% interval covers a fresh measurement at the optima"
+    report(what, f"{min(covers):.1%} to {max(covers):.1%}", "88%", min(covers) >= 0.88)
+    report("Mean loading, as a share of the ideal", f"{share:.2%}", "99.5%", share >= 0.995)
 
 
 if __name__ == "__main__":

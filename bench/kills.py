@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from bench.common import arguments, report, running_service
+from bench.common import arguments, begin_table, report, running_service
 from bench.missions import result_rows, upload, wait_for, write_mission
 from bench.own_postgres import own_postgres
 
@@ -65,13 +65,14 @@ def trial(name, url, mission, feeds, kills, chance):
         stored = set(stored_ids(client))
         doubled = len(stored - listed.keys()) + listed.total() + lost - feeds * len(places)
     figure = f"{lost} lost, {doubled} doubled and {failed} failed of {feeds * len(places):,} rows"
-    report(f"{name}, kills of {dict(killed)}", figure, "none lost or doubled")
+    report(f"{kills} kills, {name}", figure, "none lost or doubled", not lost and not doubled)
 
 
 def main():
     options = arguments(__doc__)
     feeds, kills = (4000, 2) if options.quick else (50_000, 20)
     chance = random.Random(options.seed)
+    begin_table("kills")
     with tempfile.TemporaryDirectory() as folder:
         mission = write_mission(Path(folder, "mission.csv"), feeds, options.seed)
         trial("SQLite", f"sqlite:///{folder}/vitrify.db", mission, feeds, kills, chance)

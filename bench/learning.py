@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bench.common import arguments, benchmark_feeds, report, site_of
+from bench.common import arguments, begin_table, benchmark_feeds, report, site_of
 from bench.honesty import optima
 from models import simulation
 from models.rebuild import PLANT, train_models
@@ -104,19 +104,18 @@ def recovery(models, base, glasses, seed, rng):
 def shuffled(models, base, glasses, rng):
     """Judged on the fewest clean rows that a contest accepts, and on more."""
     model = train_models(base.glasses, {NAME: rng.permutation(base.values)})[NAME]
-    passed, contested = [], []
+    passed = []
     for rows in (10, 50):
         clean = sample(glasses[-rows:], simulation.measure(NAME, glasses[-rows:], rng))
         result = contest(model, models[NAME], 1, clean)
         data = {"retraining": {"contest": result.model_dump()}}
         candidate = ServedModel(NAME, 2, replace(model, record=model.record | {"data": data}))
         passed.append(not objections_to(candidate, [site_of(models)]))
-        contested.append(not result.objections)
-    return {"shuffled": passed, "shuffled_contest": contested}
+    return {"shuffled": passed}
 
 
 def main():
-    asked, found = arguments(__doc__), {}
+    asked, found = arguments(__doc__, seed=9001), {}
     seeds = range(asked.seed, asked.seed + (2 if asked.quick else 20))
     for seed in seeds:
         rng = np.random.default_rng([seed, 1])
@@ -130,39 +129,23 @@ def main():
         for name, own in (figures | shuffled(models, base, glasses, rng)).items():
             found.setdefault(name, []).extend(own)
     delay, loading, covered = (np.array(found[name]) for name in ("delay", "loading", "coverage"))
-    print(f"{len(seeds)} training draws, and {RUNS} runs of the melter for each")
-    report(
-        f"measurements until the alarm, after a rise of {SHIFT} in ln viscosity",
-        f"median {np.median(delay):g}, within 30 in {np.mean(delay <= 30):.1%}, most {max(delay)}",
-        "30",
-    )
-    report(
-        f"runs of {HORIZON} with a false alarm on any of {len(models)} properties",
-        f"{np.mean(found['false']):.1%}",
-        "5%",
-    )
-    report(
-        "coverage at the optima once widened",
-        f"{np.mean(found['widened']):.1%}; no recipe was left in {sum(found['stopped'])} draws",
-        "88%",
-    )
-    report(
-        f"coverage at the optima, retrained {AFTER} measurements after the shift",
-        f"{covered.mean():.1%}, worst draw {covered.min():.1%}",
-        "88%",
-    )
-    report(
-        "loading, as a share of a fresh model's",
-        f"{loading.mean():.2%}, worst draw {loading.min():.2%}",
-        "98%",
-    )
-    report("those challengers that pass the gate", f"{np.mean(found['passed']):.0%}", "most")
-    report(
-        "challengers on shuffled labels that pass the gate",
-        f"{sum(found['shuffled'])} of {len(found['shuffled'])}; "
-        f"{sum(found['shuffled_contest'])} pass the comparison alone",
-        "none",
-    )
+    begin_table("learning")
+    what = f"Measurements until the alarm, after ln viscosity rises by {SHIFT}"
+    report(what, f"median {np.median(delay):g}, most {max(delay)}", "30", max(delay) <= 30)
+    what, false = f"Runs of {HORIZON} measurements with a false alarm", np.mean(found["false"])
+    report(what, f"{false:.1%}", "5%", false <= 0.05)
+    once_widened = np.mean(found["widened"])
+    figure = f"{once_widened:.1%}; no recipe was left in {sum(found['stopped'])} draws"
+    report("Coverage at the optima, once widened", figure, "88%", once_widened >= 0.88)
+    what = f"The same, retrained {AFTER} measurements after the shift"
+    figure = f"{covered.mean():.1%} (worst draw {covered.min():.1%})"
+    report(what, figure, "88%", covered.mean() >= 0.88)
+    what = "Its loading, as a share of a fresh model's"
+    report(what, f"{loading.mean():.1%}", "98%", loading.mean() >= 0.98)
+    passed = np.mean(found["passed"])
+    report("Those challengers that pass the gate", f"{passed:.0%}", "most", passed > 0.5)
+    figure = f"{sum(found['shuffled'])} of {len(found['shuffled'])}"
+    report("Challengers on shuffled labels that do", figure, "none", not any(found["shuffled"]))
 
 
 if __name__ == "__main__":

@@ -66,8 +66,9 @@ def _ask(client, feed, engine):
 
 
 def describe(replies):
-    statuses = dict(sorted(Counter(reply.status for reply in replies).items()))
+    statuses = sorted(Counter(reply.status for reply in replies).items())
     refusals = [reply.took_s for reply in replies if reply.status == 503]
-    causes = {reply.body["detail"] for reply in replies if reply.status != 200}
-    slowest = f", slowest 503 {max(refusals):.1f} s" if refusals else ""
-    return f"replies {statuses}{slowest}" + "".join(f', "{cause}"' for cause in list(causes)[:4])
+    slowest = f" (slowest {max(refusals):.1f} s)" if refusals else ""
+    for cause in list({reply.body["detail"] for reply in replies if reply.status != 200})[:4]:
+        print(f"  refused: {cause}")
+    return ", ".join(f"{count:,} × {status}" for status, count in statuses) + slowest

@@ -22,18 +22,19 @@ def write_mission(path, count, seed):
     return path
 
 
-def upload(client, path):
+def upload(client, path, unit="mol/L"):
     """The new batch's address."""
     with path.open("rb") as file:
-        reply = client.post("/v1/batches", params={"unit": "mol/L"}, files={"file": file})
+        reply = client.post("/v1/batches", params={"unit": unit}, files={"file": file})
     return reply.raise_for_status().headers["location"]
 
 
 def wait_for(client, place):
+    began = time.monotonic()
     while (batch := client.get(place).json())["state"] in ("queued", "running"):
-        time.sleep(0.2)
+        time.sleep(min(0.01 + (time.monotonic() - began) / 50, 0.2))
     if batch["state"] != "succeeded":
-        raise RuntimeError(f"the batch is {batch['state']}: {batch['error']}")
+        raise RuntimeError(f"the job is {batch['state']}: {batch['error']}")
     return batch
 
 

@@ -13,15 +13,16 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 
 from bench.common import (
     arguments,
+    begin_table,
     benchmark_feeds,
     errorless_plant,
-    posed,
     report,
     running_service,
     site_of,
     starter_site,
     timed,
 )
+from bench.sites import posed
 from models import simulation
 from models.rebuild import SEED
 from vitrify.engines.formulate import formulate
@@ -99,7 +100,8 @@ def by_gekko_ml(processes, site, feed):
 def over_http(feeds, long_run):
     """The median request's seconds, and each worker's memory after 200 and after all requests."""
     with running_service() as client:
-        report("ready, from an empty database", f"{client.ready_s:.1f} s", "10 s")
+        ready_s = client.ready_s
+        report("Ready, from an empty database", f"{ready_s:.1f} s", "10 s", ready_s < 10)
 
         def ask(feed):
             reply = client.post(
@@ -120,10 +122,12 @@ def over_http(feeds, long_run):
         early = largest_worker_mb()
         for feed in feeds[200:long_run]:
             ask(feed)
+        late = largest_worker_mb()
         report(
-            "a worker's memory",
-            f"{early:.0f} MB after 200 requests, {largest_worker_mb():.0f} MB after {long_run}",
+            f"A worker's memory after 200 and {long_run:,} requests",
+            f"{early:.0f} and {late:.0f} MB",
             "under 400 MB, flat",
+            late < min(400, 1.1 * early),
         )
     return np.median(seconds), np.quantile(seconds, 0.95)
 
@@ -138,15 +142,14 @@ def main():
     assert all(outcome.engine == "gekko-full" for (outcome,), _ in full)
     gaps = 100 * (np.array([outcome.batch.waste_loading for (outcome,), _ in full]) - theirs)
     full_s, peer_s = np.median([seconds for _, seconds in full]), np.median(their_s)
-    figure = f"{full_s:.2f} s, {peer_s / full_s:.0f}x gekko.ML's {peer_s:.1f} s; "
-    figure += f"our loading less theirs {gaps.round(3)} wt%"
-    report("gekko-full on the same five processes", figure, "15x, same optimum")
+    figure = f"{full_s:.2f} s, {peer_s / full_s:.0f}x `gekko.ML`'s {peer_s:.1f} s; "
+    figure += f"loading within {np.abs(gaps).max():.3f} wt%"
+    begin_table("paper")
+    is_met = peer_s >= 15 * full_s and np.abs(gaps).max() < 0.05
+    report("`gekko-full` on the same five processes", figure, "15x, same optimum", is_met)
     median_s, slow_s = over_http(feeds, 250 if asked.quick else 5000)
-    report(
-        "default request over HTTP",
-        f"{median_s * 1e3:.1f} ms (p95 {slow_s * 1e3:.1f}), {peer_s / median_s:.0f}x gekko.ML",
-        "200x",
-    )
+    figure = f"{median_s * 1e3:.0f} ms (p95 {slow_s * 1e3:.0f} ms), {peer_s / median_s:.0f}x"
+    report("Default request over HTTP", figure, "200x", peer_s >= 200 * median_s)
 
 
 if __name__ == "__main__":

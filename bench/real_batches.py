@@ -5,7 +5,7 @@ import json
 
 import numpy as np
 
-from bench.common import report, starter_site
+from bench.common import begin_table, report, starter_site
 from models import simulation
 from models.rebuild import PLANT
 from vitrify.analysis.case import Case
@@ -33,6 +33,7 @@ def published_batch():
         "AN-102 against its published figures",
         f"loading off by {loading:.2f} wt%, an oxide by at most {oxide:.2f}",
         "0.1; 0.6",
+        loading <= 0.1 and oxide <= 0.6,
     )
 
 
@@ -54,9 +55,10 @@ def sampling():
         ]
         held += found.limits_held.values()
     report(
-        "first order against 10,000 samples, six tanks",
+        "First order against 10,000 samples, six tanks",
         f"standard deviations within {max(off):.1%}; each limit held in {min(held):.1%}",
         "10%; 90%",
+        max(off) <= 0.1 and min(held) >= 0.9,
     )
 
 
@@ -93,14 +95,16 @@ def prices():
             analytes.append(told.sensitivities[name] / 50 / (loading(richer) - loading(feed)))
     worst = [np.abs(np.subtract(ratios, 1)).max() for ratios in (limits, analytes)]
     report(
-        "against solving again",
+        "Against solving again with 0.02% more",
         f"{len(limits)} prices within {worst[0]:.2%}, "
         f"{len(analytes)} sensitivities within {worst[1]:.2%}",
         "5%",
+        max(worst) <= 0.05,
     )
 
 
 if __name__ == "__main__":
+    begin_table("real_batches")
     published_batch()
     sampling()
     prices()

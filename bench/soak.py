@@ -1,6 +1,5 @@
-"""64 clients at once for ten minutes. The exit status is 1 if a target is missed."""
+"""64 clients at once for ten minutes."""
 
-import sys
 import tempfile
 import time
 from contextlib import suppress
@@ -9,8 +8,7 @@ from statistics import median
 
 import psutil
 
-from bench.common import arguments, running_service
-from bench.faults import verdict
+from bench.common import arguments, begin_table, report, running_service
 from bench.load import describe, load
 
 CLIENTS = 64
@@ -44,12 +42,12 @@ def main():
         reply.is_clear_refusal and reply.took_s < PROMPT_S for reply in refused
     )
     name, target = f"{CLIENTS} clients for {duration_s} s", f"200s, and 503s within {PROMPT_S} s"
-    verdicts = [verdict(name, describe(replies), target, is_met)]
+    begin_table("soak")
+    report(name, describe(replies), target, is_met)
     for (name, most), values in zip(MOST_GROWTH.items(), zip(*samples, strict=True), strict=True):
         early, late = median(values[10:20]), median(values[30:])  # caches fill in the first quarter
         figure = f"{early:.0f} in the second quarter, {late:.0f} in the last"
-        verdicts.append(verdict(name, figure, f"at most {most} more", late - early <= most))
-    sys.exit(not all(verdicts))
+        report(name, figure, f"at most {most} more", late - early <= most)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,8 @@ from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from bench.common import arguments, benchmark_feeds, posed, report, site_of, timed
+from bench.common import arguments, begin_table, benchmark_feeds, report, site_of, timed
+from bench.sites import posed
 from models import simulation
 from models.rebuild import train_models
 from vitrify.engines.formulate import formulate
@@ -93,15 +94,17 @@ def gaps(seed, count):
         leads.append(evolved.batch.waste_loading - np.array([bound, exact.batch.waste_loading]))
         seconds.append(taken_s)
     report(
-        f"mip on five ensembles of 100 trees, {count} feeds",
+        f"`mip` on five ensembles of 100 trees, {count} feeds",
         f"worst gap {max(found):.2%}, longest {max(seconds):.0f} s",
-        "under 1% in 60 s",
+        "1% in 60 s",
+        max(found) < 0.01 and max(seconds) <= 60,
     )
     over_bound, over_recipe = 100 * np.max(leads, axis=0)
     report(
-        "evolutionary less the bound, at most",
+        "`evolutionary` less that bound, at most",
         f"{over_bound:+.3f} wt% (less the recipe of mip: {over_recipe:+.3f})",
         "0 or less",
+        over_bound <= 0,
     )
 
 
@@ -118,16 +121,18 @@ def honesty(family, seeds):
                 best = max(passed, key=lambda found: found.score)
                 safe += [*simulation.meets_every_limit(problem.glass(best.x[None]))]
     report(
-        f"{family}: truly within limits, {len(seeds)} draws",
+        f"Truly within limits, `{family}`, {len(seeds)} draws",
         f"{np.mean(safe):.1%} of {len(safe)} recipes, for {asked} feeds",
         "97%",
+        np.mean(safe) >= 0.97,
     )
 
 
 def main():
     asked = arguments(__doc__)
-    errors = (f"{name} {embedding_error(name, 2 if asked.quick else 10):.0e}" for name in EMBEDDED)
-    report("embedded, against scikit-learn", ", ".join(errors), "1e-6")
+    error = max(embedding_error(name, 2 if asked.quick else 10) for name in EMBEDDED)
+    begin_table("trees")
+    report("Embedded models against scikit-learn", f"{error:.0e}", "1e-6", error <= 1e-6)
     gaps(asked.seed, 1 if asked.quick else 3)
     for family in FAMILIES:
         honesty(family, range(asked.seed, asked.seed + (1 if asked.quick else 10)))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from bench.common import posed
+from bench.sites import posed
 from tests import plants
 from tests.plants import AP107, solve, starter
 from vitrify.errors import InvalidInputError

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bench.common import posed
+from bench.sites import posed
 from tests import plants
 from tests.plants import AP107, additions, solve, starter
 from vitrify.analysis.case import Case

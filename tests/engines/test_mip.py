@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from bench.common import posed
+from bench.sites import posed
 from bench.trees import EMBEDDED, embedding_error
 from models import simulation
 from models.rebuild import train_models

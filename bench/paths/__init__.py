@@ -1,0 +1,1 @@
+"""Everything that a user can call, on the starter plant and on a large one."""

@@ -1,0 +1,1 @@
+"""What anyone could put together from the same libraries, for our timings to be set against."""

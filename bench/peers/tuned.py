@@ -1,0 +1,65 @@
+"""The quickest of several set-ups of SLSQP and IPOPT that matches our quality.
+
+Whatever can be built once is built outside the timing.
+"""
+
+import time
+from functools import partial
+
+import numpy as np
+
+from bench.peers.ipopt import Ipopt
+from bench.peers.slsqp import checked_loading, slsqp
+from bench.sites import posed
+from vitrify.engines.formulate import formulate
+from vitrify.engines.sqp.starts import atlas_of
+from vitrify.formulation.margins import property_margins
+from vitrify.formulation.request import Options
+
+CLOSE = 5e-4  # 0.05 wt%
+QUALITY = 0.99
+
+
+def _starts(source, count):
+    """`fixed` starts are anyone's. `learnt` ones are our own engine's, the most promising first."""
+
+    def starts_of(problem):
+        if source == "fixed":
+            return problem.scattered_starts(count)[0]
+        starts = atlas_of(problem.site).starts(problem)[0][0]
+        if count >= len(starts):
+            return starts
+        margins = property_margins(problem.take(np.zeros(len(starts), int)), starts).value
+        return starts[np.argsort(-(margins / problem.site.typical_sd).min(axis=1))[:count]]
+
+    return starts_of
+
+
+def peer_seconds_per_feed(site, feeds, source):
+    """The quickest set-up of either peer that is within 0.05 wt% of us on 99% of `feeds`."""
+    ours = [
+        o.batch.waste_loading if o.batch else 0
+        for o in formulate(site, feeds, Options(engine="sqp"), 1e6)
+    ]
+    solvers = {
+        f"SLSQP, objective times {scale}, tolerance {tolerance}": partial(
+            slsqp, scale=scale, tolerance=tolerance
+        )
+        for tolerance in (1e-4, 3e-5, 1e-5)
+        for scale in (1, 3, 10)
+    } | {"CasADi + IPOPT": Ipopt(posed(site, feeds[:1])[0])}
+    best, winner = np.inf, "none matched our quality"
+    for name, solver in solvers.items():
+        for count in (1, 2, 3) if source == "learnt" else (1, 2, 3, 4, 6, 8, 12):
+            starts_of, misses, began = _starts(source, count), 0, time.perf_counter()
+            for feed, own in zip(feeds, ours, strict=True):
+                misses += own - checked_loading(site, feed, solver, starts_of) >= CLOSE
+                seconds = (time.perf_counter() - began) / len(feeds)
+                if misses > (1 - QUALITY) * len(feeds) or seconds > best:
+                    break
+            else:
+                best, winner = seconds, f"{name}, {count} {source} start(s)"
+            if seconds >= best:
+                break
+    print(f"  the quickest peer: {winner}, {best * 1e3:.2f} ms a feed", flush=True)
+    return best
