@@ -5,6 +5,765 @@ info:
   summary: 'Glass formulation for waste vitrification: a feed in, a checked recipe out.'
   version: 0.1.0
 paths:
+  /v1/optimize:
+    post:
+      tags:
+      - formulations
+      summary: Formulate one feed
+      description: 'The additions that give the highest waste loading with every interval inside its limits.
+
+
+        Roles: `control_system`, `scientist`, `admin`.'
+      operationId: optimize
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          description: Your own unique text. A retry that repeats it gets the first answer.
+          title: Idempotency-Key
+          type: string
+          maxLength: 255
+          pattern: ^[ -~]+$
+        description: Your own unique text. A retry that repeats it gets the first answer.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/OptimizeRequest'
+              examples:
+              - feed:
+                  id: AP-107
+                  unit: mol/L
+                  volume_l: 1000
+                  composition:
+                    Na: 5.392
+                    Al: 0.3381
+                    K: 0.1015
+                    SO4: 0.04893
+                    Cl: 0.07307
+      responses:
+        '200':
+          description: The recipe, checked and stored
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/StoredRecipe'
+          headers:
+            Idempotent-Replayed:
+              description: Present if an earlier request with this `Idempotency-Key` made the answer.
+              schema:
+                type: string
+                enum:
+                - 'true'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input, or no feasible recipe
+          content:
+            application/problem+json:
+              schema:
+                anyOf:
+                - $ref: '#/components/schemas/InputProblem'
+                - $ref: '#/components/schemas/NoFeasibleRecipe'
+                title: Response 422 Optimize
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
+        '400':
+          description: Malformed request
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: Too large
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
+      x-roles:
+      - control_system
+      - scientist
+      - admin
+  /v1/formulations/{id}/corrections:
+    post:
+      tags:
+      - formulations
+      summary: Correct a batch
+      description: 'The least further additions that make acceptable what is in the vessel.
+
+
+        Roles: `control_system`, `scientist`, `admin`.'
+      operationId: correct_batch
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          description: Your own unique text. A retry that repeats it gets the first answer.
+          title: Idempotency-Key
+          type: string
+          maxLength: 255
+          pattern: ^[ -~]+$
+        description: Your own unique text. A retry that repeats it gets the first answer.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Correction'
+      responses:
+        '200':
+          description: The further additions, checked and stored
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/StoredRecipe'
+          headers:
+            Idempotent-Replayed:
+              description: Present if an earlier request with this `Idempotency-Key` made the answer.
+              schema:
+                type: string
+                enum:
+                - 'true'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input, or no feasible recipe
+          content:
+            application/problem+json:
+              schema:
+                anyOf:
+                - $ref: '#/components/schemas/InputProblem'
+                - $ref: '#/components/schemas/NoFeasibleRecipe'
+                title: Response 422 Correct Batch
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
+        '400':
+          description: Malformed request
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: Too large
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
+      x-roles:
+      - control_system
+      - scientist
+      - admin
+  /v1/verify:
+    post:
+      tags:
+      - formulations
+      summary: Judge a batch as it was made
+      description: 'An unacceptable batch is an answer too: the status is 200, and `acceptable` is false.
+
+
+        Roles: `control_system`, `scientist`, `admin`.'
+      operationId: verify
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        required: false
+        schema:
+          description: Your own unique text. A retry that repeats it gets the first answer.
+          title: Idempotency-Key
+          type: string
+          maxLength: 255
+          pattern: ^[ -~]+$
+        description: Your own unique text. A retry that repeats it gets the first answer.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/VerifyRequest'
+      responses:
+        '200':
+          description: The glass, and whether it is acceptable
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Verification'
+          headers:
+            Idempotent-Replayed:
+              description: Present if an earlier request with this `Idempotency-Key` made the answer.
+              schema:
+                type: string
+                enum:
+                - 'true'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
+        '400':
+          description: Malformed request
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: Too large
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
+      x-roles:
+      - control_system
+      - scientist
+      - admin
+  /v1/verifications/{id}:
+    get:
+      tags:
+      - formulations
+      summary: Get Verification
+      description: 'A batch that was judged before.
+
+
+        Roles: `read_only`, `control_system`, `scientist`, `admin`.'
+      operationId: get_verification
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: The judgement as it was given
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Verification'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
+      x-roles:
+      - read_only
+      - control_system
+      - scientist
+      - admin
+  /v1/predict:
+    post:
+      tags:
+      - predictions
+      summary: Predict the properties of glasses
+      description: 'Each property with its interval, and whether the glass is in the models'' range.
+
+
+        Roles: `read_only`, `control_system`, `scientist`, `admin`.'
+      operationId: predict
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PredictRequest'
+        required: true
+      responses:
+        '200':
+          description: One prediction a glass, in order
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Predictions'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
+        '400':
+          description: Malformed request
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: Too large
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
+      x-roles:
+      - read_only
+      - control_system
+      - scientist
+      - admin
+  /v1/formulations:
+    get:
+      tags:
+      - formulations
+      summary: List Formulations
+      description: 'Stored outcomes, infeasible ones too. New ones never shift the pages behind a cursor.
+
+
+        Roles: `read_only`, `scientist`, `admin`.'
+      operationId: list_formulations
+      parameters:
+      - name: plant
+        in: query
+        required: false
+        schema:
+          description: Only this plant's, of any version.
+          title: Plant
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+        description: Only this plant's, of any version.
+      - name: feed_id
+        in: query
+        required: false
+        schema:
+          description: Only those of the feed with exactly this id.
+          title: Feed Id
+          type: string
+          maxLength: 1000
+          pattern: ^[^\x00]*$
+        description: Only those of the feed with exactly this id.
+      - name: feed_id_contains
+        in: query
+        required: false
+        schema:
+          description: 'Only those whose feed''s id holds this text. The case of A to Z does not matter.
+
+            A page covers up to 250,000 outcomes, so it may be short or empty and still not be the last.'
+          title: Feed Id Contains
+          type: string
+          maxLength: 1000
+          pattern: ^[^\x00]*$
+        description: 'Only those whose feed''s id holds this text. The case of A to Z does not matter.
+
+          A page covers up to 250,000 outcomes, so it may be short or empty and still not be the last.'
+      - name: status
+        in: query
+        required: false
+        schema:
+          description: Only those that ended so.
+          title: Status
+          enum:
+          - optimal
+          - infeasible
+          - invalid
+          - failed
+          type: string
+        description: Only those that ended so.
+      - name: engine
+        in: query
+        required: false
+        schema:
+          description: Only those that this engine answered.
+          title: Engine
+          enum:
+          - gekko
+          - sqp
+          - gekko-full
+          - mip
+          - evolutionary
+          type: string
+        description: Only those that this engine answered.
+      - name: purpose
+        in: query
+        required: false
+        schema:
+          description: Only `live` or only `planning` ones.
+          title: Purpose
+          enum:
+          - live
+          - planning
+          type: string
+        description: Only `live` or only `planning` ones.
+      - name: since
+        in: query
+        required: false
+        schema:
+          description: Only those made at or after this time, such as `2026-03-01T00:00:00Z`.
+          title: Since
+          type: string
+          format: date-time
+        description: Only those made at or after this time, such as `2026-03-01T00:00:00Z`.
+      - name: until
+        in: query
+        required: false
+        schema:
+          description: Only those made before this time.
+          title: Until
+          type: string
+          format: date-time
+        description: Only those made before this time.
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          description: The `next_cursor` of the page before.
+          title: Cursor
+          type: string
+          maxLength: 64
+        description: The `next_cursor` of the page before.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          description: The most to return.
+          default: 50
+          title: Limit
+        description: The most to return.
+      responses:
+        '200':
+          description: A page, newest first
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
+      security:
+      - ApiKey: []
+      x-roles:
+      - read_only
+      - scientist
+      - admin
+  /v1/formulations/{id}:
+    get:
+      tags:
+      - formulations
+      summary: Get Formulation
+      description: 'The answer as it was given.
+
+
+        Roles: `read_only`, `control_system`, `scientist`, `admin`.'
+      operationId: get_formulation
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: The recipe, or the conflict
+          content:
+            application/json:
+              schema:
+                oneOf:
+                - $ref: '#/components/schemas/StoredRecipe'
+                - $ref: '#/components/schemas/StoredConflict'
+                - $ref: '#/components/schemas/StoredFault'
+                discriminator:
+                  propertyName: status
+                  mapping:
+                    optimal: '#/components/schemas/StoredRecipe'
+                    infeasible: '#/components/schemas/StoredConflict'
+                    invalid: '#/components/schemas/StoredFault'
+                    failed: '#/components/schemas/StoredFault'
+                title: Response Get Formulation
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
+      x-roles:
+      - read_only
+      - control_system
+      - scientist
+      - admin
+  /v1/formulations/{id}/replay:
+    post:
+      tags:
+      - formulations
+      summary: Replay Formulation
+      description: 'Solve the stored request again, with its original plant and model versions.
+
+
+        Roles: `control_system`, `scientist`, `admin`.'
+      operationId: replay_formulation
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Id
+      responses:
+        '200':
+          description: Both answers, and whether they match
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Replay'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
+        '404':
+          description: Not found
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
+      x-roles:
+      - control_system
+      - scientist
+      - admin
   /v1/formulations/{id}/explanation:
     get:
       tags:
@@ -15,8 +774,6 @@ paths:
 
         Roles: `read_only`, `control_system`, `scientist`, `admin`.'
       operationId: explain_formulation
-      security:
-      - ApiKey: []
       parameters:
       - name: id
         in: path
@@ -55,6 +812,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '404':
           description: Not found
           content:
@@ -67,6 +829,8 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - read_only
       - control_system
@@ -82,8 +846,6 @@ paths:
 
         Roles: `control_system`, `scientist`, `admin`.'
       operationId: find_flexibility
-      security:
-      - ApiKey: []
       parameters:
       - name: id
         in: path
@@ -130,6 +892,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '400':
           description: Malformed request
           content:
@@ -154,6 +921,8 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - control_system
       - scientist
@@ -168,8 +937,6 @@ paths:
 
         Roles: `control_system`, `scientist`, `admin`.'
       operationId: run_monte_carlo
-      security:
-      - ApiKey: []
       parameters:
       - name: id
         in: path
@@ -216,6 +983,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '400':
           description: Malformed request
           content:
@@ -240,6 +1012,8 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - control_system
       - scientist
@@ -254,8 +1028,6 @@ paths:
 
         Roles: `read_only`, `control_system`, `scientist`, `admin`.'
       operationId: list_steps
-      security:
-      - ApiKey: []
       parameters:
       - name: id
         in: path
@@ -294,146 +1066,23 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '404':
           description: Not found
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - read_only
       - control_system
       - scientist
-      - admin
-  /v1/audit:
-    get:
-      tags:
-      - access
-      summary: List Changes
-      description: 'Who changed which dataset, model, plant or key, and when.
-
-
-        Roles: `admin`.'
-      operationId: list_changes
-      security:
-      - ApiKey: []
-      parameters:
-      - name: kind
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - enum:
-            - dataset
-            - model
-            - plant
-            - key
-            type: string
-          - type: 'null'
-          description: Only changes to this kind of thing.
-          title: Kind
-        description: Only changes to this kind of thing.
-      - name: name
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - type: string
-            maxLength: 64
-            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
-          - type: 'null'
-          description: Only changes to what has this name.
-          title: Name
-        description: Only changes to what has this name.
-      - name: created_by
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - type: string
-            maxLength: 200
-            pattern: ^[^\x00]*$
-          - type: 'null'
-          description: Only those by this author.
-          title: Created By
-        description: Only those by this author.
-      - name: since
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - type: string
-            format: date-time
-          - type: 'null'
-          description: Only those made at or after this time, such as `2026-03-01T00:00:00Z`.
-          title: Since
-        description: Only those made at or after this time, such as `2026-03-01T00:00:00Z`.
-      - name: until
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - type: string
-            format: date-time
-          - type: 'null'
-          description: Only those made before this time.
-          title: Until
-        description: Only those made before this time.
-      - name: cursor
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - type: integer
-            minimum: 1
-            exclusiveMaximum: 2147483648
-          - type: 'null'
-          description: The `next_cursor` of the page before.
-          title: Cursor
-        description: The `next_cursor` of the page before.
-      - name: limit
-        in: query
-        required: false
-        schema:
-          type: integer
-          maximum: 1000
-          minimum: 1
-          description: The most to return.
-          default: 50
-          title: Limit
-        description: The most to return.
-      responses:
-        '200':
-          description: A page, newest first
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/AuditPage'
-        '401':
-          description: Unauthorized
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: Forbidden
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: Invalid input
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/InputProblem'
-        '503':
-          description: Unavailable
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      x-roles:
       - admin
   /v1/batches:
     post:
@@ -446,20 +1095,16 @@ paths:
 
         Roles: `scientist`, `admin`.'
       operationId: create_batch
-      security:
-      - ApiKey: []
       parameters:
       - name: Idempotency-Key
         in: header
         required: false
         schema:
-          anyOf:
-          - type: string
-            maxLength: 255
-            pattern: ^[ -~]+$
-          - type: 'null'
           description: Your own unique text. A retry that repeats it gets the first answer.
           title: Idempotency-Key
+          type: string
+          maxLength: 255
+          pattern: ^[ -~]+$
         description: Your own unique text. A retry that repeats it gets the first answer.
       - name: unit
         in: query
@@ -591,6 +1236,13 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Batch'
+          headers:
+            Idempotent-Replayed:
+              description: Present if an earlier request with this `Idempotency-Key` made the answer.
+              schema:
+                type: string
+                enum:
+                - 'true'
         '401':
           description: Unauthorized
           content:
@@ -615,6 +1267,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '400':
           description: Malformed request
           content:
@@ -638,110 +1295,12 @@ paths:
         content:
           multipart/form-data:
             schema:
-              type: object
-              required:
-              - file
-              properties:
-                file:
-                  type: string
-                  format: binary
-                  description: CSV, TSV, xlsx or JSON.
-                unit:
-                  type: string
-                  description: The unit of the feeds that state none, such as `mol/L`.
-                plant:
-                  type: string
-                  description: The plant. If left out, the default plant.
-                confidence:
-                  type: string
-                  description: The level of every interval. It may not be below the plant's. Write a number,
-                    such as 0.95.
-                heel:
-                  type: string
-                  description: What is already in the vessel. Write a JSON object.
-                engine:
-                  type: string
-                  description: 'The way to solve. Left out, one that fits the models and the request is
-                    chosen: with smooth
-
-                    models, `gekko` for one feed and `sqp` for a batch.'
-                min_waste_loading:
-                  type: string
-                  description: The least acceptable loading. The plant's own applies as well. Write a
-                    number, such as 0.2.
-                unavailable:
-                  type: string
-                  description: Chemicals that must not be used. Separate them with commas.
-                stock_kg:
-                  type: string
-                  description: 'The most that can be dosed of a chemical. The plant''s own stock limit
-                    applies as well. Write a JSON object, such as {"zircon": 40}.'
-                added_kg:
-                  type: string
-                  description: 'Chemicals already in the vessel. The recipe then gives the least further
-                    additions. Write a JSON object, such as {"silica": 100}.'
-                max_chemicals:
-                  type: string
-                  description: The most chemicals to use, with those already added. It may not be above
-                    the plant's. Write a whole number, such as 7.
-                least_dose_kg:
-                  type: string
-                  description: 'The smallest dose of a chemical that is used at all, in place of the plant''s.
-                    0 for none. Write a JSON object, such as {"zincite": 5}.'
-                bag_kg:
-                  type: string
-                  description: 'The mass of a bag, for whole bags only, in place of the plant''s. 0 to
-                    weigh it out. Write a JSON object, such as {"silica": 25}.'
-                price_per_kg:
-                  type: string
-                  description: 'What a chemical costs, in place of the plant''s price. Write a JSON object,
-                    such as {"silica": 0.1}.'
-                objective:
-                  type: string
-                  description: The highest loading, or the least cost of chemicals that reaches `min_waste_loading`.
-                margin_sd:
-                  type: string
-                  description: 'Room to leave between each interval and its limit, in standard deviations
-                    of that
-
-                    property''s model at the centre of its data. Write a number, such as 0.5.'
-                space:
-                  type: string
-                  description: 'For `gekko-full`: a network''s neurons as expressions (the default), or
-                    as variables.'
-                relu:
-                  type: string
-                  description: 'For `mip`: how ReLU networks are written. By default `big-m`.'
-                algorithm:
-                  type: string
-                  description: 'For `evolutionary`: differential evolution (the default), a genetic algorithm,
-                    an evolution
-
-                    strategy, or a particle swarm.'
-                seed:
-                  type: string
-                  description: For `evolutionary`. By default 0, so that the same request gives the same
-                    recipe. Write a whole number.
-                population:
-                  type: string
-                  description: 'For `evolutionary`: how many recipes a generation holds. Write a whole
-                    number.'
-                generations:
-                  type: string
-                  description: For `evolutionary`. Run a search that would outlast the time limit as a
-                    job. Write a whole number.
+              $ref: '#/components/schemas/BatchUpload'
           application/json:
             schema:
-              type: object
-              required:
-              - feeds
-              properties:
-                feeds:
-                  type: array
-                  minItems: 1
-                  items:
-                    $ref: '#/components/schemas/Feed'
-              description: Options may stand beside `feeds`, as for `POST /v1/optimize`.
+              $ref: '#/components/schemas/BatchFeeds'
+      security:
+      - ApiKey: []
       x-roles:
       - scientist
       - admin
@@ -754,35 +1313,29 @@ paths:
 
         Roles: `read_only`, `scientist`, `admin`.'
       operationId: list_batches
-      security:
-      - ApiKey: []
       parameters:
       - name: state
         in: query
         required: false
         schema:
-          anyOf:
-          - enum:
-            - queued
-            - running
-            - succeeded
-            - failed
-            - cancelled
-            type: string
-          - type: 'null'
           description: Only those in this state.
           title: State
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          type: string
         description: Only those in this state.
       - name: cursor
         in: query
         required: false
         schema:
-          anyOf:
-          - type: string
-            maxLength: 64
-          - type: 'null'
           description: The `next_cursor` of the page before.
           title: Cursor
+          type: string
+          maxLength: 64
         description: The `next_cursor` of the page before.
       - name: limit
         in: query
@@ -826,6 +1379,13 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
+      security:
+      - ApiKey: []
       x-roles:
       - read_only
       - scientist
@@ -840,8 +1400,6 @@ paths:
 
         Roles: `read_only`, `scientist`, `admin`.'
       operationId: get_batch
-      security:
-      - ApiKey: []
       parameters:
       - name: id
         in: path
@@ -880,12 +1438,19 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '404':
           description: Not found
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - read_only
       - scientist
@@ -900,8 +1465,6 @@ paths:
 
         Roles: `scientist`, `admin`.'
       operationId: cancel_batch
-      security:
-      - ApiKey: []
       parameters:
       - name: id
         in: path
@@ -940,6 +1503,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '404':
           description: Not found
           content:
@@ -952,6 +1520,8 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - scientist
       - admin
@@ -965,8 +1535,6 @@ paths:
 
         Roles: `read_only`, `scientist`, `admin`.'
       operationId: get_batch_results
-      security:
-      - ApiKey: []
       parameters:
       - name: id
         in: path
@@ -1055,6 +1623,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '404':
           description: Not found
           content:
@@ -1067,6 +1640,8 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - read_only
       - scientist
@@ -1081,20 +1656,16 @@ paths:
 
         Roles: `scientist`, `admin`.'
       operationId: start_comparison
-      security:
-      - ApiKey: []
       parameters:
       - name: Idempotency-Key
         in: header
         required: false
         schema:
-          anyOf:
-          - type: string
-            maxLength: 255
-            pattern: ^[ -~]+$
-          - type: 'null'
           description: Your own unique text. A retry that repeats it gets the first answer.
           title: Idempotency-Key
+          type: string
+          maxLength: 255
+          pattern: ^[ -~]+$
         description: Your own unique text. A retry that repeats it gets the first answer.
       requestBody:
         required: true
@@ -1109,6 +1680,13 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Job'
+          headers:
+            Idempotent-Replayed:
+              description: Present if an earlier request with this `Idempotency-Key` made the answer.
+              schema:
+                type: string
+                enum:
+                - 'true'
         '401':
           description: Unauthorized
           content:
@@ -1133,6 +1711,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '400':
           description: Malformed request
           content:
@@ -1157,6 +1740,8 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - scientist
       - admin
@@ -1170,8 +1755,6 @@ paths:
 
         Roles: `read_only`, `scientist`, `admin`.'
       operationId: get_comparison
-      security:
-      - ApiKey: []
       parameters:
       - name: id
         in: path
@@ -1210,12 +1793,19 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '404':
           description: Not found
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - read_only
       - scientist
@@ -1230,8 +1820,6 @@ paths:
 
         Roles: `read_only`, `scientist`, `admin`.'
       operationId: get_comparison_plot
-      security:
-      - ApiKey: []
       parameters:
       - name: id
         in: path
@@ -1252,7 +1840,10 @@ paths:
         '200':
           description: The plot
           content:
-            image/png: {}
+            image/png:
+              schema:
+                type: string
+                format: binary
         '401':
           description: Unauthorized
           content:
@@ -1277,6 +1868,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '404':
           description: Not found
           content:
@@ -1289,6 +1885,8 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - read_only
       - scientist
@@ -1337,6 +1935,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
       security:
       - ApiKey: []
       x-roles:
@@ -1389,6 +1992,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '400':
           description: Malformed request
           content:
@@ -1422,8 +2030,6 @@ paths:
 
         Roles: `read_only`, `scientist`, `admin`.'
       operationId: get_dataset
-      security:
-      - ApiKey: []
       parameters:
       - name: name
         in: path
@@ -1464,12 +2070,19 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '404':
           description: Not found
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - read_only
       - scientist
@@ -1484,8 +2097,6 @@ paths:
 
         Roles: `read_only`, `scientist`, `admin`.'
       operationId: get_dataset_version
-      security:
-      - ApiKey: []
       parameters:
       - name: name
         in: path
@@ -1534,12 +2145,19 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '404':
           description: Not found
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - read_only
       - scientist
@@ -1554,8 +2172,6 @@ paths:
 
         Roles: `read_only`, `scientist`, `admin`.'
       operationId: download_dataset
-      security:
-      - ApiKey: []
       parameters:
       - name: name
         in: path
@@ -1577,7 +2193,10 @@ paths:
         '200':
           description: The file
           content:
-            application/octet-stream: {}
+            application/octet-stream:
+              schema:
+                type: string
+                format: binary
         '401':
           description: Unauthorized
           content:
@@ -1602,12 +2221,19 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '404':
           description: Not found
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - read_only
       - scientist
@@ -1622,20 +2248,16 @@ paths:
 
         Roles: `scientist`, `admin`.'
       operationId: start_experiments
-      security:
-      - ApiKey: []
       parameters:
       - name: Idempotency-Key
         in: header
         required: false
         schema:
-          anyOf:
-          - type: string
-            maxLength: 255
-            pattern: ^[ -~]+$
-          - type: 'null'
           description: Your own unique text. A retry that repeats it gets the first answer.
           title: Idempotency-Key
+          type: string
+          maxLength: 255
+          pattern: ^[ -~]+$
         description: Your own unique text. A retry that repeats it gets the first answer.
       requestBody:
         required: true
@@ -1650,6 +2272,13 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Experiments'
+          headers:
+            Idempotent-Replayed:
+              description: Present if an earlier request with this `Idempotency-Key` made the answer.
+              schema:
+                type: string
+                enum:
+                - 'true'
         '401':
           description: Unauthorized
           content:
@@ -1674,6 +2303,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '400':
           description: Malformed request
           content:
@@ -1698,6 +2332,8 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - scientist
       - admin
@@ -1711,8 +2347,6 @@ paths:
 
         Roles: `read_only`, `scientist`, `admin`.'
       operationId: get_experiments
-      security:
-      - ApiKey: []
       parameters:
       - name: id
         in: path
@@ -1751,12 +2385,19 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '404':
           description: Not found
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - read_only
       - scientist
@@ -1808,6 +2449,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '400':
           description: Malformed request
           content:
@@ -1828,314 +2474,6 @@ paths:
                 $ref: '#/components/schemas/Problem'
       security:
       - ApiKey: []
-      x-roles:
-      - control_system
-      - scientist
-      - admin
-  /v1/formulations:
-    get:
-      tags:
-      - formulations
-      summary: List Formulations
-      description: 'Stored outcomes, infeasible ones too. New ones never shift the pages behind a cursor.
-
-
-        Roles: `read_only`, `scientist`, `admin`.'
-      operationId: list_formulations
-      security:
-      - ApiKey: []
-      parameters:
-      - name: plant
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - type: string
-            maxLength: 64
-            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
-          - type: 'null'
-          description: Only this plant's, of any version.
-          title: Plant
-        description: Only this plant's, of any version.
-      - name: feed_id
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - type: string
-            maxLength: 1000
-            pattern: ^[^\x00]*$
-          - type: 'null'
-          description: Only those of the feed with exactly this id.
-          title: Feed Id
-        description: Only those of the feed with exactly this id.
-      - name: feed_id_contains
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - type: string
-            maxLength: 1000
-            pattern: ^[^\x00]*$
-          - type: 'null'
-          description: 'Only those whose feed''s id holds this text. The case of A to Z does not matter.
-
-            A page covers up to 250,000 outcomes, so it may be short or empty and still not be the last.'
-          title: Feed Id Contains
-        description: 'Only those whose feed''s id holds this text. The case of A to Z does not matter.
-
-          A page covers up to 250,000 outcomes, so it may be short or empty and still not be the last.'
-      - name: status
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - enum:
-            - optimal
-            - infeasible
-            - invalid
-            - failed
-            type: string
-          - type: 'null'
-          description: Only those that ended so.
-          title: Status
-        description: Only those that ended so.
-      - name: engine
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - enum:
-            - gekko
-            - sqp
-            - gekko-full
-            - mip
-            - evolutionary
-            type: string
-          - type: 'null'
-          description: Only those that this engine answered.
-          title: Engine
-        description: Only those that this engine answered.
-      - name: purpose
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - enum:
-            - live
-            - planning
-            type: string
-          - type: 'null'
-          description: Only `live` or only `planning` ones.
-          title: Purpose
-        description: Only `live` or only `planning` ones.
-      - name: since
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - type: string
-            format: date-time
-          - type: 'null'
-          description: Only those made at or after this time, such as `2026-03-01T00:00:00Z`.
-          title: Since
-        description: Only those made at or after this time, such as `2026-03-01T00:00:00Z`.
-      - name: until
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - type: string
-            format: date-time
-          - type: 'null'
-          description: Only those made before this time.
-          title: Until
-        description: Only those made before this time.
-      - name: cursor
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - type: string
-            maxLength: 64
-          - type: 'null'
-          description: The `next_cursor` of the page before.
-          title: Cursor
-        description: The `next_cursor` of the page before.
-      - name: limit
-        in: query
-        required: false
-        schema:
-          type: integer
-          maximum: 1000
-          minimum: 1
-          description: The most to return.
-          default: 50
-          title: Limit
-        description: The most to return.
-      responses:
-        '200':
-          description: A page, newest first
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Page'
-        '401':
-          description: Unauthorized
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: Forbidden
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: Invalid input
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/InputProblem'
-        '503':
-          description: Unavailable
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      x-roles:
-      - read_only
-      - scientist
-      - admin
-  /v1/formulations/{id}:
-    get:
-      tags:
-      - formulations
-      summary: Get Formulation
-      description: 'The answer as it was given.
-
-
-        Roles: `read_only`, `control_system`, `scientist`, `admin`.'
-      operationId: get_formulation
-      security:
-      - ApiKey: []
-      parameters:
-      - name: id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Id
-      responses:
-        '200':
-          description: The recipe, or the conflict
-          content:
-            application/json:
-              schema:
-                oneOf:
-                - $ref: '#/components/schemas/StoredRecipe'
-                - $ref: '#/components/schemas/StoredConflict'
-                - $ref: '#/components/schemas/StoredFault'
-                discriminator:
-                  propertyName: status
-                  mapping:
-                    optimal: '#/components/schemas/StoredRecipe'
-                    infeasible: '#/components/schemas/StoredConflict'
-                    invalid: '#/components/schemas/StoredFault'
-                    failed: '#/components/schemas/StoredFault'
-                title: Response Get Formulation
-        '401':
-          description: Unauthorized
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: Forbidden
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: Invalid input
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/InputProblem'
-        '503':
-          description: Unavailable
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: Not found
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      x-roles:
-      - read_only
-      - control_system
-      - scientist
-      - admin
-  /v1/formulations/{id}/replay:
-    post:
-      tags:
-      - formulations
-      summary: Replay Formulation
-      description: 'Solve the stored request again, with its original plant and model versions.
-
-
-        Roles: `control_system`, `scientist`, `admin`.'
-      operationId: replay_formulation
-      security:
-      - ApiKey: []
-      parameters:
-      - name: id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Id
-      responses:
-        '200':
-          description: Both answers, and whether they match
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Replay'
-        '401':
-          description: Unauthorized
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: Forbidden
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: Invalid input
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/InputProblem'
-        '503':
-          description: Unavailable
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: Not found
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
       x-roles:
       - control_system
       - scientist
@@ -2175,12 +2513,17 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
   /metrics:
     get:
       tags:
       - operations
       summary: Get Metrics
-      description: Metrics in Prometheus's text format.
+      description: Metrics in Prometheus's text format, or as OpenMetrics if `Accept` asks for that.
       operationId: get_metrics
       responses:
         '200':
@@ -2199,35 +2542,29 @@ paths:
 
         Roles: `read_only`, `scientist`, `admin`.'
       operationId: list_jobs
-      security:
-      - ApiKey: []
       parameters:
       - name: state
         in: query
         required: false
         schema:
-          anyOf:
-          - enum:
-            - queued
-            - running
-            - succeeded
-            - failed
-            - cancelled
-            type: string
-          - type: 'null'
           description: Only those in this state.
           title: State
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+          type: string
         description: Only those in this state.
       - name: cursor
         in: query
         required: false
         schema:
-          anyOf:
-          - type: string
-            maxLength: 64
-          - type: 'null'
           description: The `next_cursor` of the page before.
           title: Cursor
+          type: string
+          maxLength: 64
         description: The `next_cursor` of the page before.
       - name: limit
         in: query
@@ -2244,13 +2581,11 @@ paths:
         in: query
         required: false
         schema:
-          anyOf:
-          - type: string
-            maxLength: 64
-            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
-          - type: 'null'
           description: Only those of this kind, such as `batch`.
           title: Kind
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
         description: Only those of this kind, such as `batch`.
       responses:
         '200':
@@ -2283,6 +2618,13 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
+      security:
+      - ApiKey: []
       x-roles:
       - read_only
       - scientist
@@ -2297,8 +2639,6 @@ paths:
 
         Roles: `read_only`, `scientist`, `admin`.'
       operationId: get_job
-      security:
-      - ApiKey: []
       parameters:
       - name: id
         in: path
@@ -2337,12 +2677,19 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '404':
           description: Not found
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - read_only
       - scientist
@@ -2357,8 +2704,6 @@ paths:
 
         Roles: `scientist`, `admin`.'
       operationId: cancel_job
-      security:
-      - ApiKey: []
       parameters:
       - name: id
         in: path
@@ -2397,6 +2742,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '404':
           description: Not found
           content:
@@ -2409,6 +2759,8 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - scientist
       - admin
@@ -2456,6 +2808,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
       security:
       - ApiKey: []
       x-roles:
@@ -2506,6 +2863,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '400':
           description: Malformed request
           content:
@@ -2569,6 +2931,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
       security:
       - ApiKey: []
       x-roles:
@@ -2586,8 +2953,6 @@ paths:
 
         Roles: `admin`.'
       operationId: change_key
-      security:
-      - ApiKey: []
       parameters:
       - name: name
         in: path
@@ -2634,6 +2999,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '400':
           description: Malformed request
           content:
@@ -2652,6 +3022,8 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - admin
   /v1/keys/{name}/revoke:
@@ -2664,8 +3036,6 @@ paths:
 
         Roles: `admin`.'
       operationId: revoke_key
-      security:
-      - ApiKey: []
       parameters:
       - name: name
         in: path
@@ -2706,6 +3076,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '404':
           description: Not found
           content:
@@ -2718,6 +3093,131 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
+      x-roles:
+      - admin
+  /v1/audit:
+    get:
+      tags:
+      - access
+      summary: List Changes
+      description: 'Who changed which dataset, model, plant or key, and when.
+
+
+        Roles: `admin`.'
+      operationId: list_changes
+      parameters:
+      - name: kind
+        in: query
+        required: false
+        schema:
+          description: Only changes to this kind of thing.
+          title: Kind
+          enum:
+          - dataset
+          - model
+          - plant
+          - key
+          type: string
+        description: Only changes to this kind of thing.
+      - name: name
+        in: query
+        required: false
+        schema:
+          description: Only changes to what has this name.
+          title: Name
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+        description: Only changes to what has this name.
+      - name: created_by
+        in: query
+        required: false
+        schema:
+          description: Only those by this author.
+          title: Created By
+          type: string
+          maxLength: 200
+          pattern: ^[^\x00]*$
+        description: Only those by this author.
+      - name: since
+        in: query
+        required: false
+        schema:
+          description: Only those made at or after this time, such as `2026-03-01T00:00:00Z`.
+          title: Since
+          type: string
+          format: date-time
+        description: Only those made at or after this time, such as `2026-03-01T00:00:00Z`.
+      - name: until
+        in: query
+        required: false
+        schema:
+          description: Only those made before this time.
+          title: Until
+          type: string
+          format: date-time
+        description: Only those made before this time.
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          description: The `next_cursor` of the page before.
+          title: Cursor
+          type: integer
+          minimum: 1
+          exclusiveMaximum: 2147483648
+        description: The `next_cursor` of the page before.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          description: The most to return.
+          default: 50
+          title: Limit
+        description: The most to return.
+      responses:
+        '200':
+          description: A page, newest first
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AuditPage'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
+      security:
+      - ApiKey: []
       x-roles:
       - admin
   /v1/drift:
@@ -2730,19 +3230,15 @@ paths:
 
         Roles: `read_only`, `control_system`, `scientist`, `admin`.'
       operationId: get_drift
-      security:
-      - ApiKey: []
       parameters:
       - name: plant
         in: query
         required: false
         schema:
-          anyOf:
-          - type: string
-            maxLength: 64
-            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
-          - type: 'null'
           title: Plant
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
       responses:
         '200':
           description: Each served property, and the latest alarms
@@ -2774,6 +3270,13 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
+      security:
+      - ApiKey: []
       x-roles:
       - read_only
       - control_system
@@ -2789,20 +3292,16 @@ paths:
 
         Roles: `scientist`, `admin`.'
       operationId: retrain
-      security:
-      - ApiKey: []
       parameters:
       - name: Idempotency-Key
         in: header
         required: false
         schema:
-          anyOf:
-          - type: string
-            maxLength: 255
-            pattern: ^[ -~]+$
-          - type: 'null'
           description: Your own unique text. A retry that repeats it gets the first answer.
           title: Idempotency-Key
+          type: string
+          maxLength: 255
+          pattern: ^[ -~]+$
         description: Your own unique text. A retry that repeats it gets the first answer.
       requestBody:
         required: true
@@ -2817,6 +3316,13 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/RetrainingJob'
+          headers:
+            Idempotent-Replayed:
+              description: Present if an earlier request with this `Idempotency-Key` made the answer.
+              schema:
+                type: string
+                enum:
+                - 'true'
         '401':
           description: Unauthorized
           content:
@@ -2841,6 +3347,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '400':
           description: Malformed request
           content:
@@ -2859,6 +3370,8 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - scientist
       - admin
@@ -2872,8 +3385,6 @@ paths:
 
         Roles: `read_only`, `scientist`, `admin`.'
       operationId: get_retraining
-      security:
-      - ApiKey: []
       parameters:
       - name: id
         in: path
@@ -2912,12 +3423,19 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '404':
           description: Not found
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - read_only
       - scientist
@@ -2932,8 +3450,6 @@ paths:
 
         Roles: `control_system`, `scientist`, `admin`.'
       operationId: add_measurements
-      security:
-      - ApiKey: []
       responses:
         '201':
           description: The measurements, and any alarm that they raised
@@ -2965,6 +3481,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '400':
           description: Malformed request
           content:
@@ -2988,180 +3509,12 @@ paths:
         content:
           application/json:
             schema:
-              additionalProperties: false
-              description: Measurements to store. If one is refused, none is stored.
-              properties:
-                measurements:
-                  description: Oldest first, unless they carry their times.
-                  items:
-                    additionalProperties: false
-                    description: One glass, and what was measured on it.
-                    properties:
-                      formulation_id:
-                        anyOf:
-                        - maxLength: 64
-                          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
-                          type: string
-                        - type: 'null'
-                        description: The stored formulation that it was made from.
-                        title: Formulation Id
-                      glass:
-                        anyOf:
-                        - additionalProperties:
-                            minimum: 0
-                            type: number
-                          maxProperties: 200
-                          type: object
-                        - type: 'null'
-                        description: 'Its mass fractions. Left out: as the batch was last verified or,
-                          failing that, as planned.'
-                        title: Glass
-                      composition:
-                        anyOf:
-                        - enum:
-                          - analysed
-                          - as_made
-                          - planned
-                          type: string
-                        - type: 'null'
-                        description: How `glass` is known. Left out, `analysed`.
-                        title: Composition
-                      values:
-                        description: 'By property: a bare value in the plant''s unit, or a reading.'
-                        maxProperties: 40
-                        minProperties: 1
-                        patternProperties:
-                          ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
-                            anyOf:
-                            - type: number
-                            - type: boolean
-                            - additionalProperties: false
-                              description: A value with its unit and the conditions of its test.
-                              properties:
-                                value:
-                                  anyOf:
-                                  - type: number
-                                  - type: boolean
-                                  description: For a pass/fail test, true or false.
-                                  title: Value
-                                unit:
-                                  anyOf:
-                                  - maxLength: 40
-                                    minLength: 1
-                                    pattern: ^[^\x00]*$
-                                    type: string
-                                  - type: 'null'
-                                  description: Left out, the plant's. Another unit of the same quantity
-                                    is converted.
-                                  title: Unit
-                                celsius:
-                                  anyOf:
-                                  - type: number
-                                  - type: 'null'
-                                  description: The temperature of the test. It must be the plant's, which
-                                    is assumed if it is left out.
-                                  title: Celsius
-                              required:
-                              - value
-                              title: Reading
-                              type: object
-                        propertyNames:
-                          maxLength: 64
-                        title: Values
-                        type: object
-                      sample:
-                        anyOf:
-                        - maxLength: 200
-                          minLength: 1
-                          pattern: ^[^\x00]*$
-                          type: string
-                        - type: 'null'
-                        description: Your own name for the specimen. It tells apart two that gave the
-                          same value.
-                        title: Sample
-                      replicate:
-                        default: 1
-                        description: Number repeated tests of one specimen. All are trained on; the first
-                          counts towards drift.
-                        maximum: 10000
-                        minimum: 1
-                        title: Replicate
-                        type: integer
-                      measured_at:
-                        anyOf:
-                        - format: date-time
-                          type: string
-                        - type: 'null'
-                        description: With no time zone, UTC. Left out, when it arrives.
-                        title: Measured At
-                      source:
-                        anyOf:
-                        - maxLength: 200
-                          minLength: 1
-                          pattern: ^[^\x00]*$
-                          type: string
-                        - type: 'null'
-                        description: The laboratory or instrument.
-                        title: Source
-                      simulated:
-                        default: false
-                        description: No model that is trained on a simulated value is ever called measured.
-                        title: Simulated
-                        type: boolean
-                    required:
-                    - values
-                    title: Specimen
-                    type: object
-                  maxItems: 10000
-                  minItems: 1
-                  title: Measurements
-                  type: array
-                plant:
-                  anyOf:
-                  - maxLength: 64
-                    pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
-                    type: string
-                  - type: 'null'
-                  description: 'Left out: the plant of each formulation, or else the default plant.'
-                  title: Plant
-              required:
-              - measurements
-              title: Specimens
-              type: object
+              $ref: '#/components/schemas/Specimens'
           multipart/form-data:
             schema:
-              additionalProperties: false
-              description: What holds for a whole file.
-              properties:
-                plant:
-                  anyOf:
-                  - maxLength: 64
-                    pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
-                    type: string
-                  - type: 'null'
-                  description: Left out, the default plant.
-                  title: Plant
-                source:
-                  anyOf:
-                  - maxLength: 200
-                    minLength: 1
-                    pattern: ^[^\x00]*$
-                    type: string
-                  - type: 'null'
-                  description: For the rows that name none.
-                  title: Source
-                simulated:
-                  default: false
-                  description: Mark every row as simulated.
-                  title: Simulated
-                  type: boolean
-                file:
-                  type: string
-                  format: binary
-              title: FileOptions
-              type: object
-              required:
-              - file
+              $ref: '#/components/schemas/MeasurementUpload'
+      security:
+      - ApiKey: []
       x-roles:
       - control_system
       - scientist
@@ -3175,70 +3528,58 @@ paths:
 
         Roles: `read_only`, `scientist`, `admin`.'
       operationId: list_measurements
-      security:
-      - ApiKey: []
       parameters:
       - name: plant
         in: query
         required: false
         schema:
-          anyOf:
-          - type: string
-            maxLength: 64
-            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
-          - type: 'null'
           description: Only this plant's.
           title: Plant
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
         description: Only this plant's.
       - name: property
         in: query
         required: false
         schema:
-          anyOf:
-          - type: string
-            maxLength: 64
-            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
-          - type: 'null'
           description: Only those of this property.
           title: Property
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
         description: Only those of this property.
       - name: formulation_id
         in: query
         required: false
         schema:
-          anyOf:
-          - type: string
-            maxLength: 64
-            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
-          - type: 'null'
           description: Only those sent for this formulation.
           title: Formulation Id
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
         description: Only those sent for this formulation.
       - name: status
         in: query
         required: false
         schema:
-          anyOf:
-          - enum:
-            - accepted
-            - held
-            - rejected
-            - superseded
-            type: string
-          - type: 'null'
           description: '`held` lists those that wait for a review.'
           title: Status
+          enum:
+          - accepted
+          - held
+          - rejected
+          - superseded
+          type: string
         description: '`held` lists those that wait for a review.'
       - name: cursor
         in: query
         required: false
         schema:
-          anyOf:
-          - type: string
-            pattern: ^[0-9]{1,9}$
-          - type: 'null'
           description: The `next_cursor` of the page before.
           title: Cursor
+          type: string
+          pattern: ^[0-9]{1,9}$
         description: The `next_cursor` of the page before.
       - name: limit
         in: query
@@ -3282,6 +3623,13 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
+      security:
+      - ApiKey: []
       x-roles:
       - read_only
       - scientist
@@ -3333,6 +3681,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '400':
           description: Malformed request
           content:
@@ -3372,8 +3725,6 @@ paths:
 
         Roles: `read_only`, `scientist`, `admin`.'
       operationId: get_measurement
-      security:
-      - ApiKey: []
       parameters:
       - name: id
         in: path
@@ -3412,12 +3763,19 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '404':
           description: Not found
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - read_only
       - scientist
@@ -3432,8 +3790,6 @@ paths:
 
         Roles: `scientist`, `admin`.'
       operationId: correct_measurement
-      security:
-      - ApiKey: []
       parameters:
       - name: id
         in: path
@@ -3478,6 +3834,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '400':
           description: Malformed request
           content:
@@ -3502,6 +3863,8 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - scientist
       - admin
@@ -3515,20 +3878,16 @@ paths:
 
         Roles: `scientist`, `admin`.'
       operationId: train_model
-      security:
-      - ApiKey: []
       parameters:
       - name: Idempotency-Key
         in: header
         required: false
         schema:
-          anyOf:
-          - type: string
-            maxLength: 255
-            pattern: ^[ -~]+$
-          - type: 'null'
           description: Your own unique text. A retry that repeats it gets the first answer.
           title: Idempotency-Key
+          type: string
+          maxLength: 255
+          pattern: ^[ -~]+$
         description: Your own unique text. A retry that repeats it gets the first answer.
       requestBody:
         required: true
@@ -3543,6 +3902,13 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Job'
+          headers:
+            Idempotent-Replayed:
+              description: Present if an earlier request with this `Idempotency-Key` made the answer.
+              schema:
+                type: string
+                enum:
+                - 'true'
         '401':
           description: Unauthorized
           content:
@@ -3567,6 +3933,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '400':
           description: Malformed request
           content:
@@ -3591,6 +3962,8 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - scientist
       - admin
@@ -3641,6 +4014,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '400':
           description: Malformed request
           content:
@@ -3702,6 +4080,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
       security:
       - ApiKey: []
       x-roles:
@@ -3718,8 +4101,6 @@ paths:
 
         Roles: `read_only`, `scientist`, `admin`.'
       operationId: list_model_versions
-      security:
-      - ApiKey: []
       parameters:
       - name: name
         in: path
@@ -3763,12 +4144,19 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '404':
           description: Not found
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - read_only
       - scientist
@@ -3783,8 +4171,6 @@ paths:
 
         Roles: `scientist`, `admin`.'
       operationId: import_model
-      security:
-      - ApiKey: []
       parameters:
       - name: name
         in: path
@@ -3799,7 +4185,7 @@ paths:
         content:
           multipart/form-data:
             schema:
-              $ref: '#/components/schemas/Body_import_model'
+              $ref: '#/components/schemas/ModelUpload'
       responses:
         '201':
           description: The new version
@@ -3831,6 +4217,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '400':
           description: Malformed request
           content:
@@ -3849,6 +4240,8 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - scientist
       - admin
@@ -3862,8 +4255,6 @@ paths:
 
         Roles: `read_only`, `scientist`, `admin`.'
       operationId: get_model
-      security:
-      - ApiKey: []
       parameters:
       - name: name
         in: path
@@ -3912,12 +4303,19 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '404':
           description: Not found
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - read_only
       - scientist
@@ -3932,8 +4330,6 @@ paths:
 
         Roles: `read_only`, `scientist`, `admin`.'
       operationId: export_model
-      security:
-      - ApiKey: []
       parameters:
       - name: name
         in: path
@@ -3955,7 +4351,10 @@ paths:
         '200':
           description: The file
           content:
-            application/octet-stream: {}
+            application/octet-stream:
+              schema:
+                type: string
+                format: binary
         '401':
           description: Unauthorized
           content:
@@ -3980,12 +4379,19 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '404':
           description: Not found
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - read_only
       - scientist
@@ -4000,8 +4406,6 @@ paths:
 
         Roles: `read_only`, `scientist`, `admin`.'
       operationId: review_model
-      security:
-      - ApiKey: []
       parameters:
       - name: name
         in: path
@@ -4053,12 +4457,19 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '404':
           description: Not found
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - read_only
       - scientist
@@ -4073,8 +4484,6 @@ paths:
 
         Roles: `scientist`, `admin`.'
       operationId: promote_model
-      security:
-      - ApiKey: []
       parameters:
       - name: name
         in: path
@@ -4121,6 +4530,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '400':
           description: Malformed request
           content:
@@ -4145,6 +4559,8 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/PromotionProblem'
+      security:
+      - ApiKey: []
       x-roles:
       - scientist
       - admin
@@ -4158,8 +4574,6 @@ paths:
 
         Roles: `scientist`, `admin`.'
       operationId: roll_back_model
-      security:
-      - ApiKey: []
       parameters:
       - name: name
         in: path
@@ -4206,6 +4620,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '400':
           description: Malformed request
           content:
@@ -4230,6 +4649,8 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - scientist
       - admin
@@ -4243,8 +4664,6 @@ paths:
 
         Roles: `read_only`, `scientist`, `admin`.'
       operationId: get_model_history
-      security:
-      - ApiKey: []
       parameters:
       - name: name
         in: path
@@ -4288,211 +4707,21 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '404':
           description: Not found
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - read_only
-      - scientist
-      - admin
-  /v1/optimize:
-    post:
-      tags:
-      - formulations
-      summary: Formulate one feed
-      description: 'The additions that give the highest waste loading with every interval inside its limits.
-
-
-        Roles: `control_system`, `scientist`, `admin`.'
-      operationId: optimize
-      security:
-      - ApiKey: []
-      parameters:
-      - name: Idempotency-Key
-        in: header
-        required: false
-        schema:
-          anyOf:
-          - type: string
-            maxLength: 255
-            pattern: ^[ -~]+$
-          - type: 'null'
-          description: Your own unique text. A retry that repeats it gets the first answer.
-          title: Idempotency-Key
-        description: Your own unique text. A retry that repeats it gets the first answer.
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/OptimizeRequest'
-              examples:
-              - feed:
-                  id: AP-107
-                  unit: mol/L
-                  volume_l: 1000
-                  composition:
-                    Na: 5.392
-                    Al: 0.3381
-                    K: 0.1015
-                    SO4: 0.04893
-                    Cl: 0.07307
-      responses:
-        '200':
-          description: The recipe, checked and stored
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/StoredRecipe'
-        '401':
-          description: Unauthorized
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: Forbidden
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: Invalid input, or no feasible recipe
-          content:
-            application/problem+json:
-              schema:
-                anyOf:
-                - $ref: '#/components/schemas/InputProblem'
-                - $ref: '#/components/schemas/NoFeasibleRecipe'
-                title: Response 422 Optimize
-        '503':
-          description: Unavailable
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '400':
-          description: Malformed request
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '409':
-          description: Conflict
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: Too large
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      x-roles:
-      - control_system
-      - scientist
-      - admin
-  /v1/formulations/{id}/corrections:
-    post:
-      tags:
-      - formulations
-      summary: Correct a batch
-      description: 'The least further additions that make acceptable what is in the vessel.
-
-
-        Roles: `control_system`, `scientist`, `admin`.'
-      operationId: correct_batch
-      security:
-      - ApiKey: []
-      parameters:
-      - name: id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Id
-      - name: Idempotency-Key
-        in: header
-        required: false
-        schema:
-          anyOf:
-          - type: string
-            maxLength: 255
-            pattern: ^[ -~]+$
-          - type: 'null'
-          description: Your own unique text. A retry that repeats it gets the first answer.
-          title: Idempotency-Key
-        description: Your own unique text. A retry that repeats it gets the first answer.
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/Correction'
-      responses:
-        '200':
-          description: The further additions, checked and stored
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/StoredRecipe'
-        '401':
-          description: Unauthorized
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: Forbidden
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: Invalid input, or no feasible recipe
-          content:
-            application/problem+json:
-              schema:
-                anyOf:
-                - $ref: '#/components/schemas/InputProblem'
-                - $ref: '#/components/schemas/NoFeasibleRecipe'
-                title: Response 422 Correct Batch
-        '503':
-          description: Unavailable
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '400':
-          description: Malformed request
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '409':
-          description: Conflict
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: Too large
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: Not found
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      x-roles:
-      - control_system
       - scientist
       - admin
   /v1/overview:
@@ -4506,20 +4735,16 @@ paths:
 
         Roles: `read_only`, `scientist`, `admin`.'
       operationId: get_overview
-      security:
-      - ApiKey: []
       parameters:
       - name: plant
         in: query
         required: false
         schema:
-          anyOf:
-          - type: string
-            maxLength: 64
-            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
-          - type: 'null'
           description: The default plant, if left out.
           title: Plant
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
         description: The default plant, if left out.
       - name: last
         in: query
@@ -4563,12 +4788,19 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '409':
           description: Conflict
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - read_only
       - scientist
@@ -4617,6 +4849,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
       security:
       - ApiKey: []
       x-roles:
@@ -4640,7 +4877,8 @@ paths:
               $ref: '#/components/schemas/Plant'
           application/yaml:
             schema:
-              $ref: '#/components/schemas/Plant'
+              type: string
+              format: binary
         required: true
       responses:
         '201':
@@ -4673,6 +4911,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '400':
           description: Malformed request
           content:
@@ -4699,8 +4942,6 @@ paths:
 
         Roles: `read_only`, `control_system`, `scientist`, `admin`.'
       operationId: get_plant
-      security:
-      - ApiKey: []
       parameters:
       - name: name
         in: path
@@ -4729,7 +4970,8 @@ paths:
                 $ref: '#/components/schemas/PlantVersion'
             application/yaml:
               schema:
-                $ref: '#/components/schemas/Plant'
+                type: string
+                format: binary
         '401':
           description: Unauthorized
           content:
@@ -4754,12 +4996,19 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '404':
           description: Not found
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - read_only
       - control_system
@@ -4775,8 +5024,6 @@ paths:
 
         Roles: `read_only`, `control_system`, `scientist`, `admin`.'
       operationId: get_plant_version
-      security:
-      - ApiKey: []
       parameters:
       - name: name
         in: path
@@ -4813,7 +5060,8 @@ paths:
                 $ref: '#/components/schemas/PlantVersion'
             application/yaml:
               schema:
-                $ref: '#/components/schemas/Plant'
+                type: string
+                format: binary
         '401':
           description: Unauthorized
           content:
@@ -4838,12 +5086,19 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '404':
           description: Not found
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - read_only
       - control_system
@@ -4859,8 +5114,6 @@ paths:
 
         Roles: `admin`.'
       operationId: make_default_plant
-      security:
-      - ApiKey: []
       parameters:
       - name: name
         in: path
@@ -4901,6 +5154,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '404':
           description: Not found
           content:
@@ -4913,6 +5171,8 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - admin
   /v1/plants/{name}/retire:
@@ -4925,8 +5185,6 @@ paths:
 
         Roles: `admin`.'
       operationId: retire_plant
-      security:
-      - ApiKey: []
       parameters:
       - name: name
         in: path
@@ -4967,6 +5225,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '404':
           description: Not found
           content:
@@ -4979,79 +5242,9 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
-      x-roles:
-      - admin
-  /v1/predict:
-    post:
-      tags:
-      - predictions
-      summary: Predict the properties of glasses
-      description: 'Each property with its interval, and whether the glass is in the models'' range.
-
-
-        Roles: `read_only`, `control_system`, `scientist`, `admin`.'
-      operationId: predict
-      requestBody:
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/PredictRequest'
-        required: true
-      responses:
-        '200':
-          description: One prediction a glass, in order
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Predictions'
-        '401':
-          description: Unauthorized
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: Forbidden
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: Invalid input
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/InputProblem'
-        '503':
-          description: Unavailable
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '400':
-          description: Malformed request
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '409':
-          description: Conflict
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: Too large
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
       security:
       - ApiKey: []
       x-roles:
-      - read_only
-      - control_system
-      - scientist
       - admin
   /v1/searches:
     post:
@@ -5063,20 +5256,16 @@ paths:
 
         Roles: `scientist`, `admin`.'
       operationId: start_search
-      security:
-      - ApiKey: []
       parameters:
       - name: Idempotency-Key
         in: header
         required: false
         schema:
-          anyOf:
-          - type: string
-            maxLength: 255
-            pattern: ^[ -~]+$
-          - type: 'null'
           description: Your own unique text. A retry that repeats it gets the first answer.
           title: Idempotency-Key
+          type: string
+          maxLength: 255
+          pattern: ^[ -~]+$
         description: Your own unique text. A retry that repeats it gets the first answer.
       requestBody:
         required: true
@@ -5091,6 +5280,13 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Job'
+          headers:
+            Idempotent-Replayed:
+              description: Present if an earlier request with this `Idempotency-Key` made the answer.
+              schema:
+                type: string
+                enum:
+                - 'true'
         '401':
           description: Unauthorized
           content:
@@ -5115,6 +5311,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '400':
           description: Malformed request
           content:
@@ -5133,6 +5334,8 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
       x-roles:
       - scientist
       - admin
@@ -5183,6 +5386,11 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
         '400':
           description: Malformed request
           content:
@@ -5204,151 +5412,6 @@ paths:
       security:
       - ApiKey: []
       x-roles:
-      - scientist
-      - admin
-  /v1/verify:
-    post:
-      tags:
-      - formulations
-      summary: Judge a batch as it was made
-      description: 'An unacceptable batch is an answer too: the status is 200, and `acceptable` is false.
-
-
-        Roles: `control_system`, `scientist`, `admin`.'
-      operationId: verify
-      security:
-      - ApiKey: []
-      parameters:
-      - name: Idempotency-Key
-        in: header
-        required: false
-        schema:
-          anyOf:
-          - type: string
-            maxLength: 255
-            pattern: ^[ -~]+$
-          - type: 'null'
-          description: Your own unique text. A retry that repeats it gets the first answer.
-          title: Idempotency-Key
-        description: Your own unique text. A retry that repeats it gets the first answer.
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/VerifyRequest'
-      responses:
-        '200':
-          description: The glass, and whether it is acceptable
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Verification'
-        '401':
-          description: Unauthorized
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: Forbidden
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: Invalid input
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/InputProblem'
-        '503':
-          description: Unavailable
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '400':
-          description: Malformed request
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '409':
-          description: Conflict
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: Too large
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      x-roles:
-      - control_system
-      - scientist
-      - admin
-  /v1/verifications/{id}:
-    get:
-      tags:
-      - formulations
-      summary: Get Verification
-      description: 'A batch that was judged before.
-
-
-        Roles: `read_only`, `control_system`, `scientist`, `admin`.'
-      operationId: get_verification
-      security:
-      - ApiKey: []
-      parameters:
-      - name: id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Id
-      responses:
-        '200':
-          description: The judgement as it was given
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Verification'
-        '401':
-          description: Unauthorized
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: Forbidden
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: Invalid input
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/InputProblem'
-        '503':
-          description: Unavailable
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: Not found
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      x-roles:
-      - read_only
-      - control_system
       - scientist
       - admin
 components:
@@ -5396,6 +5459,7 @@ components:
         largest_gap:
           anyOf:
           - type: number
+            title: Largest Gap
           - type: 'null'
           title: Largest Gap
           description: The largest difference in loading, as a mass fraction.
@@ -5453,6 +5517,7 @@ components:
         widened_version:
           anyOf:
           - type: integer
+            title: Widened Version
           - type: 'null'
           title: Widened Version
           description: What was promoted in its place. Null if it no longer served, or could be widened
@@ -5460,6 +5525,7 @@ components:
         widening:
           anyOf:
           - type: number
+            title: Widening
           - type: 'null'
           title: Widening
           description: How many times wider that version's intervals are than when the model was trained.
@@ -5494,12 +5560,14 @@ components:
             maxLength: 40
             minLength: 1
             pattern: ^[^\x00]*$
+            title: Unit
           - type: 'null'
           title: Unit
           description: Left out, the plant's. Another unit of the same quantity is converted.
         celsius:
           anyOf:
           - type: number
+            title: Celsius
           - type: 'null'
           title: Celsius
           description: The temperature of the test. It must be the plant's, which is assumed if it is
@@ -5536,6 +5604,7 @@ components:
         request_id:
           anyOf:
           - type: string
+            title: Request Id
           - type: 'null'
           title: Request Id
           description: Of the HTTP request during which it was made.
@@ -5594,6 +5663,7 @@ components:
         next_cursor:
           anyOf:
           - type: integer
+            title: Next Cursor
           - type: 'null'
           title: Next Cursor
           description: Pass it as `cursor` for the next page. Null on the last.
@@ -5665,6 +5735,7 @@ components:
           anyOf:
           - type: string
             format: date-time
+            title: Started At
           - type: 'null'
           title: Started At
           description: When its latest attempt began.
@@ -5672,11 +5743,13 @@ components:
           anyOf:
           - type: string
             format: date-time
+            title: Finished At
           - type: 'null'
           title: Finished At
         error:
           anyOf:
           - type: string
+            title: Error
           - type: 'null'
           title: Error
           description: Why it failed.
@@ -5728,6 +5801,18 @@ components:
       - summary
       title: Batch
       description: Many feeds, all solved with the plant and model versions that served at the upload.
+    BatchFeeds:
+      title: BatchFeeds
+      type: object
+      required:
+      - feeds
+      properties:
+        feeds:
+          type: array
+          minItems: 1
+          items:
+            $ref: '#/components/schemas/Feed'
+      description: Options may stand beside `feeds`, as for `POST /v1/optimize`.
     BatchPage:
       properties:
         batches:
@@ -5738,6 +5823,7 @@ components:
         next_cursor:
           anyOf:
           - type: string
+            title: Next Cursor
           - type: 'null'
           title: Next Cursor
           description: Pass it as `cursor` for the next page. Null on the last.
@@ -5756,6 +5842,7 @@ components:
         file_name:
           anyOf:
           - type: string
+            title: File Name
           - type: 'null'
           title: File Name
         feeds:
@@ -5821,7 +5908,7 @@ components:
           description: The total of each chemical.
         waste_loading:
           anyOf:
-          - $ref: '#/components/schemas/vitrify__usecases__batch_summary__Spread'
+          - $ref: '#/components/schemas/BatchSummarySpread'
           - type: 'null'
         binding:
           additionalProperties:
@@ -5852,17 +5939,97 @@ components:
       - agreement
       title: BatchSummary
       description: Totals over the feeds that are done.
-    Body_import_model:
+    BatchUpload:
+      title: BatchUpload
+      type: object
+      required:
+      - file
       properties:
         file:
           type: string
           format: binary
-          contentMediaType: application/octet-stream
-          title: File
-      type: object
-      required:
-      - file
-      title: Body_import_model
+          description: CSV, TSV, xlsx or JSON.
+        unit:
+          type: string
+          description: The unit of the feeds that state none, such as `mol/L`.
+        plant:
+          type: string
+          description: The plant. If left out, the default plant.
+        confidence:
+          type: string
+          description: The level of every interval. It may not be below the plant's. Write a number, such
+            as 0.95.
+        heel:
+          type: string
+          description: What is already in the vessel. Write a JSON object.
+        engine:
+          type: string
+          description: 'The way to solve. Left out, one that fits the models and the request is chosen:
+            with smooth
+
+            models, `gekko` for one feed and `sqp` for a batch.'
+        min_waste_loading:
+          type: string
+          description: The least acceptable loading. The plant's own applies as well. Write a number,
+            such as 0.2.
+        unavailable:
+          type: string
+          description: Chemicals that must not be used. Separate them with commas.
+        stock_kg:
+          type: string
+          description: 'The most that can be dosed of a chemical. The plant''s own stock limit applies
+            as well. Write a JSON object, such as {"zircon": 40}.'
+        added_kg:
+          type: string
+          description: 'Chemicals already in the vessel. The recipe then gives the least further additions.
+            Write a JSON object, such as {"silica": 100}.'
+        max_chemicals:
+          type: string
+          description: The most chemicals to use, with those already added. It may not be above the plant's.
+            Write a whole number, such as 7.
+        least_dose_kg:
+          type: string
+          description: 'The smallest dose of a chemical that is used at all, in place of the plant''s.
+            0 for none. Write a JSON object, such as {"zincite": 5}.'
+        bag_kg:
+          type: string
+          description: 'The mass of a bag, for whole bags only, in place of the plant''s. 0 to weigh it
+            out. Write a JSON object, such as {"silica": 25}.'
+        price_per_kg:
+          type: string
+          description: 'What a chemical costs, in place of the plant''s price. Write a JSON object, such
+            as {"silica": 0.1}.'
+        objective:
+          type: string
+          description: The highest loading, or the least cost of chemicals that reaches `min_waste_loading`.
+        margin_sd:
+          type: string
+          description: 'Room to leave between each interval and its limit, in standard deviations of that
+
+            property''s model at the centre of its data. Write a number, such as 0.5.'
+        space:
+          type: string
+          description: 'For `gekko-full`: a network''s neurons as expressions (the default), or as variables.'
+        relu:
+          type: string
+          description: 'For `mip`: how ReLU networks are written. By default `big-m`.'
+        algorithm:
+          type: string
+          description: 'For `evolutionary`: differential evolution (the default), a genetic algorithm,
+            an evolution
+
+            strategy, or a particle swarm.'
+        seed:
+          type: string
+          description: For `evolutionary`. By default 0, so that the same request gives the same recipe.
+            Write a whole number.
+        population:
+          type: string
+          description: 'For `evolutionary`: how many recipes a generation holds. Write a whole number.'
+        generations:
+          type: string
+          description: For `evolutionary`. Run a search that would outlast the time limit as a job. Write
+            a whole number.
     BoostedTrees:
       properties:
         family:
@@ -5937,6 +6104,7 @@ components:
           - type: integer
             maximum: 50.0
             minimum: 2.0
+            title: Members
           - type: 'null'
           title: Members
           description: How many models. Left out, 5 for `gpr` and 20 for the other families.
@@ -5952,6 +6120,7 @@ components:
         field:
           anyOf:
           - type: string
+            title: Field
           - type: 'null'
           title: Field
           description: A dotted path to it, such as `feed.composition.Na20`.
@@ -5974,20 +6143,22 @@ components:
             maxLength: 64
             minLength: 1
             pattern: ^[^\x00]*$
+            title: Formula
           - type: 'null'
           title: Formula
           description: The formula of a pure chemical, such as `H3BO3` or `Na2B4O7.10H2O`.
         assay:
           anyOf:
-          - patternProperties:
-              ^[^\x00]*$:
-                type: number
-                minimum: 0.0
-            propertyNames:
+          - propertyNames:
               maxLength: 64
               minLength: 1
+              pattern: ^[^\x00]*$
             type: object
             maxProperties: 300
+            additionalProperties:
+              type: number
+              minimum: 0.0
+            title: Assay
           - type: 'null'
           title: Assay
           description: The kg of each oxide in a kg as weighed, impurities included. The melt loses the
@@ -6018,6 +6189,7 @@ components:
           - type: number
             maximum: 25.0
             exclusiveMinimum: 0.0
+            title: Density Kg Per L
           - type: 'null'
           title: Density Kg Per L
           description: The density of the particles, for the volume that the chemical adds to a slurry.
@@ -6025,6 +6197,7 @@ components:
           anyOf:
           - type: number
             minimum: 0.0
+            title: Stock Kg
           - type: 'null'
           title: Stock Kg
           description: The most that one batch may use.
@@ -6033,6 +6206,7 @@ components:
           - type: number
             maximum: 1000000.0
             minimum: 0.0
+            title: Least Dose Kg
           - type: 'null'
           title: Least Dose Kg
           description: The smallest dose that can be made. A recipe gives at least this, or none at all.
@@ -6041,6 +6215,7 @@ components:
           - type: number
             maximum: 1000000.0
             minimum: 0.0
+            title: Bag Kg
           - type: 'null'
           title: Bag Kg
           description: The mass of a bag, for a chemical that goes in as whole bags.
@@ -6049,6 +6224,7 @@ components:
           - type: number
             maximum: 1000000000000.0
             minimum: 0.0
+            title: Price Per Kg
           - type: 'null'
           title: Price Per Kg
           description: What a kg as weighed costs, in one currency for the whole plant.
@@ -6134,6 +6310,7 @@ components:
           anyOf:
           - type: string
             format: date-time
+            title: Started At
           - type: 'null'
           title: Started At
           description: When its latest attempt began.
@@ -6141,11 +6318,13 @@ components:
           anyOf:
           - type: string
             format: date-time
+            title: Finished At
           - type: 'null'
           title: Finished At
         error:
           anyOf:
           - type: string
+            title: Error
           - type: 'null'
           title: Error
           description: Why it failed.
@@ -6191,6 +6370,7 @@ components:
             - linear
             - log
             - logit
+            title: Scale
           - type: 'null'
           title: Scale
           description: Left out, `logit` for a column of passes and fails, and otherwise `linear`.
@@ -6200,6 +6380,7 @@ components:
             maxLength: 200
             minLength: 1
             pattern: ^[^\x00]*$
+            title: Group
           - type: 'null'
           title: Group
           description: A column, such as the study, whose rows with one label stay in one fold.
@@ -6295,6 +6476,7 @@ components:
           - type: string
             maxLength: 64
             pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+            title: Plant
           - type: 'null'
           title: Plant
           description: Also formulate this plant's reference feeds, with each pairing in place of its
@@ -6304,6 +6486,7 @@ components:
           - type: string
             maxLength: 64
             pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+            title: Property
           - type: 'null'
           title: Property
           description: The plant's name for the property. Left out, the target's.
@@ -6316,6 +6499,7 @@ components:
             - gekko-full
             - mip
             - evolutionary
+            title: Engine
           - type: 'null'
           title: Engine
           description: 'For the reference feeds. Left out, `sqp`, or for trees and ReLU networks the local
@@ -6356,6 +6540,7 @@ components:
           - items:
               type: string
             type: array
+            title: Smallest Conflict
           - type: 'null'
           title: Smallest Conflict
           description: 'The fewest limits that cannot all be met; `range` is the models'' whole composition
@@ -6367,6 +6552,7 @@ components:
         nearest_waste_loading:
           anyOf:
           - type: number
+            title: Nearest Waste Loading
           - type: 'null'
           title: Nearest Waste Loading
           description: The highest loading that can be reached; null if no loading meets the other limits.
@@ -6424,6 +6610,7 @@ components:
           - type: number
             maximum: 10000000000.0
             minimum: 1.0e-06
+            title: Volume L
           - type: 'null'
           title: Volume L
           description: The feed that was transferred, as measured. Give this or `oxide_mass_kg`.
@@ -6432,6 +6619,7 @@ components:
           - type: number
             maximum: 10000000000.0
             minimum: 1.0e-06
+            title: Oxide Mass Kg
           - type: 'null'
           title: Oxide Mass Kg
           description: The same, for a feed given as oxides.
@@ -6440,21 +6628,22 @@ components:
           - type: number
             maximum: 1.0
             minimum: 0.0
+            title: Volume Rsd
           - type: 'null'
           title: Volume Rsd
           description: The error of that measurement. Left out, the formulation's.
         added_kg:
-          patternProperties:
-            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
-              type: number
-              maximum: 1000000000000.0
-              minimum: 0.0
           propertyNames:
             maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
           type: object
           maxProperties: 100
           title: Added Kg
           description: All of each chemical that has gone in so far, in this step and earlier ones.
+          additionalProperties:
+            type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
         unavailable:
           anyOf:
           - items:
@@ -6463,9 +6652,20 @@ components:
               pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
             type: array
             maxItems: 100
+            title: Unavailable
           - type: 'null'
           title: Unavailable
           description: Chemicals of which no more can be added. Left out, the formulation's.
+        vessel_capacity_l:
+          anyOf:
+          - type: number
+            maximum: 10000000000.0
+            minimum: 1.0e-06
+            title: Vessel Capacity L
+          - type: 'null'
+          title: Vessel Capacity L
+          description: The most that the vessel may hold. Left out, the batch's first `vessel_volume_l`,
+            if any.
       additionalProperties: false
       type: object
       required:
@@ -6500,6 +6700,7 @@ components:
           anyOf:
           - type: string
             format: date-time
+            title: Revoked At
           - type: 'null'
           title: Revoked At
           description: When it stopped working.
@@ -6529,11 +6730,18 @@ components:
           type: array
           title: Reference Waste Loadings
           description: What each reference feed reaches, in order.
+        warnings:
+          items:
+            type: string
+          type: array
+          title: Warnings
+          description: Such as a chemical that no recipe can use.
       additionalProperties: false
       type: object
       required:
       - plant
       - reference_waste_loadings
+      - warnings
       title: CreatedPlant
       description: A plant that was accepted, and serves.
     CrossConformal:
@@ -6637,6 +6845,7 @@ components:
           - type: integer
             exclusiveMaximum: 2147483648.0
             minimum: 1.0
+            title: Version
           - type: 'null'
           title: Version
           description: Left out, the latest.
@@ -6655,6 +6864,7 @@ components:
         unit:
           anyOf:
           - type: string
+            title: Unit
           - type: 'null'
           title: Unit
           description: The unit in its heading.
@@ -6665,6 +6875,7 @@ components:
         why_not_numbers:
           anyOf:
           - type: string
+            title: Why Not Numbers
           - type: 'null'
           title: Why Not Numbers
           description: 'For a column that cannot be a target: its first cell that is not a number.'
@@ -6917,6 +7128,7 @@ components:
         feed_id:
           anyOf:
           - type: string
+            title: Feed Id
           - type: 'null'
           title: Feed Id
         waste_loading:
@@ -6926,6 +7138,7 @@ components:
         waste_loading_today:
           anyOf:
           - type: number
+            title: Waste Loading Today
           - type: 'null'
           title: Waste Loading Today
           description: That of the feed's recipe on the present models; null if it has none.
@@ -6969,6 +7182,7 @@ components:
           - type: string
             maxLength: 64
             pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+            title: Plant
           - type: 'null'
           title: Plant
           description: The plant. If left out, the default plant.
@@ -7028,6 +7242,7 @@ components:
           anyOf:
           - type: string
             format: date-time
+            title: Started At
           - type: 'null'
           title: Started At
           description: When its latest attempt began.
@@ -7035,11 +7250,13 @@ components:
           anyOf:
           - type: string
             format: date-time
+            title: Finished At
           - type: 'null'
           title: Finished At
         error:
           anyOf:
           - type: string
+            title: Error
           - type: 'null'
           title: Error
           description: Why it failed.
@@ -7048,6 +7265,7 @@ components:
           - items:
               $ref: '#/components/schemas/Experiment'
             type: array
+            title: Glasses
           - type: 'null'
           title: Glasses
           description: In the order chosen, so that the first few are the best few.
@@ -7059,6 +7277,7 @@ components:
         detail:
           anyOf:
           - type: string
+            title: Detail
           - type: 'null'
           title: Detail
           description: Why there are fewer glasses than were asked for.
@@ -7071,11 +7290,13 @@ components:
             - lagrangian_ei
             - entropy
             - random
+            title: Method
           - type: 'null'
           title: Method
         confidence:
           anyOf:
           - type: number
+            title: Confidence
           - type: 'null'
           title: Confidence
           description: The level of the intervals.
@@ -7084,12 +7305,14 @@ components:
           - additionalProperties:
               $ref: '#/components/schemas/ModelReference'
             type: object
+            title: Models
           - type: 'null'
           title: Models
           description: The model version behind each property.
         simulated:
           anyOf:
           - type: boolean
+            title: Simulated
           - type: 'null'
           title: Simulated
           description: True if any of them was trained on simulated data.
@@ -7123,6 +7346,7 @@ components:
         waste_loading:
           anyOf:
           - type: number
+            title: Waste Loading
           - type: 'null'
           title: Waste Loading
           description: The highest that can be reached; null if no loading meets the limits.
@@ -7146,6 +7370,7 @@ components:
           - items:
               type: string
             type: array
+            title: Smallest Conflict
           - type: 'null'
           title: Smallest Conflict
           description: 'With no feasible recipe: the fewest limits that cannot all be met. Null also if
@@ -7170,6 +7395,7 @@ components:
           - type: string
             maxLength: 200
             pattern: ^[^\x00]*$
+            title: Id
           - type: 'null'
           title: Id
           description: Your name for the feed. It comes back as typed.
@@ -7184,24 +7410,25 @@ components:
           title: Unit
           description: '`mol/L`, `g/L` or `mg/L` for elements and ions; `wt%` or `mass_fraction` for oxides.'
         composition:
-          patternProperties:
-            ^[^\x00]*$:
-              type: number
-              maximum: 1000000000000.0
-              minimum: 0.0
           propertyNames:
             maxLength: 64
             minLength: 1
+            pattern: ^[^\x00]*$
           type: object
           maxProperties: 300
           minProperties: 1
           title: Composition
           description: The amount of each analyte, in `unit`.
+          additionalProperties:
+            type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
         volume_l:
           anyOf:
           - type: number
             maximum: 10000000000.0
             minimum: 1.0e-06
+            title: Volume L
           - type: 'null'
           title: Volume L
           description: Litres of feed; only with concentrations. Give exactly one size.
@@ -7210,6 +7437,7 @@ components:
           - type: number
             maximum: 10000000000.0
             minimum: 1.0e-06
+            title: Oxide Mass Kg
           - type: 'null'
           title: Oxide Mass Kg
           description: Kilograms of oxides that the feed leaves in the melt.
@@ -7218,6 +7446,7 @@ components:
           - type: number
             maximum: 10000000000.0
             minimum: 1.0e-06
+            title: Glass Mass Kg
           - type: 'null'
           title: Glass Mass Kg
           description: Kilograms of glass to make.
@@ -7226,6 +7455,7 @@ components:
           - type: number
             maximum: 10000000000.0
             minimum: 1.0e-06
+            title: Vessel Volume L
           - type: 'null'
           title: Vessel Volume L
           description: Litres to fill with heel, feed, water, sucrose and chemicals; only with concentrations.
@@ -7235,16 +7465,17 @@ components:
             - type: number
               maximum: 1.0
               minimum: 0.0
-            - patternProperties:
-                ^[^\x00]*$:
-                  type: number
-                  maximum: 1.0
-                  minimum: 0.0
-              propertyNames:
+            - propertyNames:
                 maxLength: 64
                 minLength: 1
+                pattern: ^[^\x00]*$
               type: object
               maxProperties: 300
+              additionalProperties:
+                type: number
+                maximum: 1.0
+                minimum: 0.0
+            title: Rsd
           - type: 'null'
           title: Rsd
           description: 'Relative standard deviation of the analysis (0.03 is 3%, and 0 is exact): one
@@ -7256,18 +7487,15 @@ components:
           - type: number
             maximum: 1.0
             minimum: 0.0
+            title: Volume Rsd
           - type: 'null'
           title: Volume Rsd
           description: Relative standard deviation of the amount transferred. Left out, the plant's applies.
         traces:
-          patternProperties:
-            ^[^\x00]*$:
-              type: number
-              maximum: 1.0e+30
-              minimum: 0.0
           propertyNames:
             maxLength: 64
             minLength: 1
+            pattern: ^[^\x00]*$
           type: object
           maxProperties: 300
           title: Traces
@@ -7275,6 +7503,10 @@ components:
             per kg of
 
             oxides with oxides.'
+          additionalProperties:
+            type: number
+            maximum: 1.0e+30
+            minimum: 0.0
         below_detection:
           items:
             type: string
@@ -7298,6 +7530,7 @@ components:
         mean_loading_change:
           anyOf:
           - type: number
+            title: Mean Loading Change
           - type: 'null'
           title: Mean Loading Change
           description: Challenger less champion, over the feeds that have a recipe with both.
@@ -7309,6 +7542,11 @@ components:
           type: integer
           title: Recipes Gained
           description: Feeds that would have one again.
+        undecided:
+          type: integer
+          title: Undecided
+          description: Requests that are left out, since a solver failed or the time ran out.
+          default: 0
         feeds:
           items:
             $ref: '#/components/schemas/ReplayedFeed'
@@ -7337,38 +7575,38 @@ components:
           description: Elements that a feed must state, as any species or oxide. An explicit 0 counts.
           default: []
         plausible_mol_per_l:
-          patternProperties:
-            ^[^\x00]*$:
-              prefixItems:
-              - type: number
-                minimum: 0.0
-              - type: number
-                minimum: 0.0
-              type: array
-              maxItems: 2
-              minItems: 2
           propertyNames:
             maxLength: 64
             minLength: 1
+            pattern: ^[^\x00]*$
           type: object
           title: Plausible Mol Per L
           description: The least and greatest believable concentration of an element. It catches a wrong
             unit.
+          additionalProperties:
+            prefixItems:
+            - type: number
+              minimum: 0.0
+            - type: number
+              minimum: 0.0
+            type: array
+            maxItems: 2
+            minItems: 2
         rsd:
           oneOf:
           - type: number
             maximum: 1.0
             minimum: 0.0
-          - patternProperties:
-              ^[^\x00]*$:
-                type: number
-                maximum: 1.0
-                minimum: 0.0
-            propertyNames:
+          - propertyNames:
               maxLength: 64
               minLength: 1
+              pattern: ^[^\x00]*$
             type: object
             maxProperties: 300
+            additionalProperties:
+              type: number
+              maximum: 1.0
+              minimum: 0.0
           title: Rsd
           description: 'Relative standard deviation of an analysis: one number, or one an analyte or element
 
@@ -7432,6 +7670,7 @@ components:
               maxLength: 64
             type: object
             maxProperties: 300
+            title: Deviations
           - type: 'null'
           title: Deviations
           description: 'The expected relative deviation of each analyte that may drift; an index of 2
@@ -7443,6 +7682,7 @@ components:
           - type: number
             maximum: 1.0
             minimum: 0.0
+            title: Waste Loading
           - type: 'null'
           title: Waste Loading
           description: The loading that some recipe must still reach. Left out, the least that was demanded.
@@ -7489,6 +7729,7 @@ components:
           - type: integer
             maximum: 2000.0
             minimum: 5.0
+            title: Inducing Points
           - type: 'null'
           title: Inducing Points
           description: The size of a sparse process. Left out, it is exact up to 1,500 rows and 800 above.
@@ -7524,6 +7765,7 @@ components:
           - type: integer
             maximum: 2000.0
             minimum: 5.0
+            title: Inducing Points
           - type: 'null'
           title: Inducing Points
           description: The size of a sparse process. Left out, it is exact up to 1,500 rows and 800 above.
@@ -7564,6 +7806,7 @@ components:
           - type: number
             maximum: 1000000000000.0
             minimum: 0.0
+            title: Volume L
           - type: 'null'
           title: Volume L
           description: The room that it takes. Needed with `vessel_volume_l`.
@@ -7575,18 +7818,18 @@ components:
           description: The share of it that counts as waste.
           default: 0
         traces:
-          patternProperties:
-            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
-              type: number
-              maximum: 1.0e+30
-              minimum: 0.0
           propertyNames:
             maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
           type: object
           maxProperties: 100
           title: Traces
           description: Trace species, for each kg of its oxides.
           default: {}
+          additionalProperties:
+            type: number
+            maximum: 1.0e+30
+            minimum: 0.0
       additionalProperties: false
       type: object
       required:
@@ -7613,6 +7856,7 @@ components:
         limit:
           anyOf:
           - type: string
+            title: Limit
           - type: 'null'
           title: Limit
           description: The limit that then breaks.
@@ -7654,12 +7898,14 @@ components:
         request_id:
           anyOf:
           - type: string
+            title: Request Id
           - type: 'null'
           title: Request Id
           description: As in the header `X-Request-ID`, and in the service's log.
         field:
           anyOf:
           - type: string
+            title: Field
           - type: 'null'
           title: Field
           description: The first field at fault.
@@ -7713,6 +7959,7 @@ components:
           anyOf:
           - type: string
             format: date-time
+            title: Started At
           - type: 'null'
           title: Started At
           description: When its latest attempt began.
@@ -7720,11 +7967,13 @@ components:
           anyOf:
           - type: string
             format: date-time
+            title: Finished At
           - type: 'null'
           title: Finished At
         error:
           anyOf:
           - type: string
+            title: Error
           - type: 'null'
           title: Error
           description: Why it failed.
@@ -7736,6 +7985,7 @@ components:
           anyOf:
           - additionalProperties: true
             type: object
+            title: Result
           - type: 'null'
           title: Result
           description: Present once it has succeeded.
@@ -7787,6 +8037,7 @@ components:
           anyOf:
           - type: string
             format: date-time
+            title: Started At
           - type: 'null'
           title: Started At
           description: When its latest attempt began.
@@ -7794,11 +8045,13 @@ components:
           anyOf:
           - type: string
             format: date-time
+            title: Finished At
           - type: 'null'
           title: Finished At
         error:
           anyOf:
           - type: string
+            title: Error
           - type: 'null'
           title: Error
           description: Why it failed.
@@ -7826,6 +8079,7 @@ components:
         next_cursor:
           anyOf:
           - type: string
+            title: Next Cursor
           - type: 'null'
           title: Next Cursor
           description: Pass it as `cursor` for the next page. Null on the last.
@@ -7877,6 +8131,7 @@ components:
           anyOf:
           - type: string
             format: date-time
+            title: Revoked At
           - type: 'null'
           title: Revoked At
           description: When it stopped working.
@@ -7907,6 +8162,7 @@ components:
           - type: integer
             maximum: 1000000.0
             minimum: 10.0
+            title: Retrain Every
           - type: 'null'
           title: Retrain Every
           description: 'Train a challenger after this many new measurements of a property. Null: never.'
@@ -7916,6 +8172,7 @@ components:
           - type: integer
             maximum: 1000000.0
             minimum: 10.0
+            title: Retrain In Alarm Every
           - type: 'null'
           title: Retrain In Alarm Every
           description: 'Train one at an alarm, and after each so many measurements while it stands. Null:
@@ -7966,6 +8223,7 @@ components:
         loading_per_unit:
           anyOf:
           - type: number
+            title: Loading Per Unit
           - type: 'null'
           title: Loading Per Unit
           description: 'The loading gained for each `unit` by which the limit is eased, for a small change
@@ -8013,6 +8271,7 @@ components:
           - type: integer
             maximum: 100000.0
             minimum: 2.0
+            title: Least Leaf Rows
           - type: 'null'
           title: Least Leaf Rows
           description: The fewest rows in a leaf. Left out, four for each component that varies.
@@ -8032,11 +8291,13 @@ components:
         feed_id:
           anyOf:
           - type: string
+            title: Feed Id
           - type: 'null'
           title: Feed Id
         waste_loading:
           anyOf:
           - type: number
+            title: Waste Loading
           - type: 'null'
           title: Waste Loading
           description: Null if there is no recipe.
@@ -8091,6 +8352,7 @@ components:
         held_because:
           anyOf:
           - type: string
+            title: Held Because
           - type: 'null'
           title: Held Because
           description: Why it was held on arrival.
@@ -8114,11 +8376,13 @@ components:
         sent_unit:
           anyOf:
           - type: string
+            title: Sent Unit
           - type: 'null'
           title: Sent Unit
         celsius:
           anyOf:
           - type: number
+            title: Celsius
           - type: 'null'
           title: Celsius
           description: The temperature of the test.
@@ -8139,17 +8403,20 @@ components:
         formulation_id:
           anyOf:
           - type: string
+            title: Formulation Id
           - type: 'null'
           title: Formulation Id
         verification_id:
           anyOf:
           - type: string
+            title: Verification Id
           - type: 'null'
           title: Verification Id
           description: The record of the batch as it was made, if the composition is taken from it.
         sample:
           anyOf:
           - type: string
+            title: Sample
           - type: 'null'
           title: Sample
         replicate:
@@ -8193,17 +8460,20 @@ components:
         supersedes:
           anyOf:
           - type: string
+            title: Supersedes
           - type: 'null'
           title: Supersedes
           description: The measurement that this one corrects.
         correction_reason:
           anyOf:
           - type: string
+            title: Correction Reason
           - type: 'null'
           title: Correction Reason
         superseded_by:
           anyOf:
           - type: string
+            title: Superseded By
           - type: 'null'
           title: Superseded By
         reviews:
@@ -8254,6 +8524,7 @@ components:
         next_cursor:
           anyOf:
           - type: string
+            title: Next Cursor
           - type: 'null'
           title: Next Cursor
           description: Pass it as `cursor` for the next page. Null on the last.
@@ -8264,6 +8535,41 @@ components:
       - next_cursor
       title: MeasurementPage
       description: Measurements, newest first.
+    MeasurementUpload:
+      additionalProperties: false
+      description: What holds for a whole file.
+      properties:
+        plant:
+          anyOf:
+          - maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+            type: string
+            title: Plant
+          - type: 'null'
+          description: Left out, the default plant.
+          title: Plant
+        source:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00]*$
+            type: string
+            title: Source
+          - type: 'null'
+          description: For the rows that name none.
+          title: Source
+        simulated:
+          default: false
+          description: Mark every row as simulated.
+          title: Simulated
+          type: boolean
+        file:
+          type: string
+          format: binary
+      title: MeasurementUpload
+      type: object
+      required:
+      - file
     ModelRecord:
       properties:
         data:
@@ -8420,12 +8726,14 @@ components:
         rmse:
           anyOf:
           - type: number
+            title: Rmse
           - type: 'null'
           title: Rmse
           description: Held out, on the modelling scale.
         coverage:
           anyOf:
           - type: number
+            title: Coverage
           - type: 'null'
           title: Coverage
           description: Of the held-out 90% intervals.
@@ -8446,6 +8754,20 @@ components:
       - coverage
       title: ModelSummary
       description: One version of a model, in brief.
+    ModelUpload:
+      properties:
+        file:
+          type: string
+          format: binary
+          contentMediaType: application/octet-stream
+          title: File
+          description: As another installation exported it.
+      additionalProperties: false
+      type: object
+      required:
+      - file
+      title: ModelUpload
+      description: A model to import.
     ModelVersion:
       properties:
         name:
@@ -8496,12 +8818,14 @@ components:
         rmse:
           anyOf:
           - type: number
+            title: Rmse
           - type: 'null'
           title: Rmse
           description: Held out, on the modelling scale.
         coverage:
           anyOf:
           - type: number
+            title: Coverage
           - type: 'null'
           title: Coverage
           description: Of the held-out 90% intervals.
@@ -8566,10 +8890,10 @@ components:
           type: integer
           title: Samples
         waste_loading_sd:
-          $ref: '#/components/schemas/vitrify__analysis__monte_carlo__Spread'
+          $ref: '#/components/schemas/MonteCarloSpread'
         process_sd:
           additionalProperties:
-            $ref: '#/components/schemas/vitrify__analysis__monte_carlo__Spread'
+            $ref: '#/components/schemas/MonteCarloSpread'
           type: object
           title: Process Sd
           description: For each property, on its modelling scale.
@@ -8745,6 +9069,7 @@ components:
         request_id:
           anyOf:
           - type: string
+            title: Request Id
           - type: 'null'
           title: Request Id
           description: As in the header `X-Request-ID`, and in the service's log.
@@ -8767,6 +9092,7 @@ components:
         feed_id:
           anyOf:
           - type: string
+            title: Feed Id
           - type: 'null'
           title: Feed Id
           description: The feed's own id, if it had one.
@@ -8800,6 +9126,7 @@ components:
           - items:
               type: string
             type: array
+            title: Smallest Conflict
           - type: 'null'
           title: Smallest Conflict
           description: 'The fewest limits that cannot all be met; `range` is the models'' whole composition
@@ -8811,6 +9138,7 @@ components:
         nearest_waste_loading:
           anyOf:
           - type: number
+            title: Nearest Waste Loading
           - type: 'null'
           title: Nearest Waste Loading
           description: The highest loading that can be reached; null if no loading meets the other limits.
@@ -8867,6 +9195,7 @@ components:
           - type: string
             maxLength: 64
             pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+            title: Plant
           - type: 'null'
           title: Plant
           description: The plant. If left out, the default plant.
@@ -8875,6 +9204,7 @@ components:
           - type: number
             exclusiveMaximum: 1.0
             minimum: 0.5
+            title: Confidence
           - type: 'null'
           title: Confidence
           description: The level of every interval. It may not be below the plant's.
@@ -8892,6 +9222,7 @@ components:
             - gekko-full
             - mip
             - evolutionary
+            title: Engine
           - type: 'null'
           title: Engine
           description: 'The way to solve. Left out, one that fits the models and the request is chosen:
@@ -8903,6 +9234,7 @@ components:
           - type: number
             maximum: 1.0
             minimum: 0.0
+            title: Min Waste Loading
           - type: 'null'
           title: Min Waste Loading
           description: The least acceptable loading. The plant's own applies as well.
@@ -8917,81 +9249,82 @@ components:
           description: Chemicals that must not be used.
           default: []
         stock_kg:
-          patternProperties:
-            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
-              type: number
-              maximum: 1000000000000.0
-              minimum: 0.0
           propertyNames:
             maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
           type: object
           maxProperties: 100
           title: Stock Kg
           description: The most that can be dosed of a chemical. The plant's own stock limit applies as
             well.
           default: {}
+          additionalProperties:
+            type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
         added_kg:
-          patternProperties:
-            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
-              type: number
-              maximum: 1000000000000.0
-              minimum: 0.0
           propertyNames:
             maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
           type: object
           maxProperties: 100
           title: Added Kg
           description: Chemicals already in the vessel. The recipe then gives the least further additions.
           default: {}
+          additionalProperties:
+            type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
         max_chemicals:
           anyOf:
           - type: integer
             maximum: 1000.0
             minimum: 1.0
+            title: Max Chemicals
           - type: 'null'
           title: Max Chemicals
           description: The most chemicals to use, with those already added. It may not be above the plant's.
         least_dose_kg:
-          patternProperties:
-            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
-              type: number
-              maximum: 1000000.0
-              minimum: 0.0
           propertyNames:
             maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
           type: object
           maxProperties: 100
           title: Least Dose Kg
           description: The smallest dose of a chemical that is used at all, in place of the plant's. 0
             for none.
           default: {}
+          additionalProperties:
+            type: number
+            maximum: 1000000.0
+            minimum: 0.0
         bag_kg:
-          patternProperties:
-            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
-              type: number
-              maximum: 1000000.0
-              minimum: 0.0
           propertyNames:
             maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
           type: object
           maxProperties: 100
           title: Bag Kg
           description: The mass of a bag, for whole bags only, in place of the plant's. 0 to weigh it
             out.
           default: {}
+          additionalProperties:
+            type: number
+            maximum: 1000000.0
+            minimum: 0.0
         price_per_kg:
-          patternProperties:
-            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
-              type: number
-              maximum: 1000000000000.0
-              minimum: 0.0
           propertyNames:
             maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
           type: object
           maxProperties: 100
           title: Price Per Kg
           description: What a chemical costs, in place of the plant's price.
           default: {}
+          additionalProperties:
+            type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
         objective:
           type: string
           enum:
@@ -9015,6 +9348,7 @@ components:
             enum:
             - reduced
             - full
+            title: Space
           - type: 'null'
           title: Space
           description: 'For `gekko-full`: a network''s neurons as expressions (the default), or as variables.'
@@ -9024,6 +9358,7 @@ components:
             enum:
             - big-m
             - partition
+            title: Relu
           - type: 'null'
           title: Relu
           description: 'For `mip`: how ReLU networks are written. By default `big-m`.'
@@ -9035,6 +9370,7 @@ components:
             - ga
             - es
             - pso
+            title: Algorithm
           - type: 'null'
           title: Algorithm
           description: 'For `evolutionary`: differential evolution (the default), a genetic algorithm,
@@ -9046,6 +9382,7 @@ components:
           - type: integer
             exclusiveMaximum: 4294967296.0
             minimum: 0.0
+            title: Seed
           - type: 'null'
           title: Seed
           description: For `evolutionary`. By default 0, so that the same request gives the same recipe.
@@ -9054,6 +9391,7 @@ components:
           - type: integer
             maximum: 1000.0
             minimum: 10.0
+            title: Population
           - type: 'null'
           title: Population
           description: 'For `evolutionary`: how many recipes a generation holds.'
@@ -9062,6 +9400,7 @@ components:
           - type: integer
             maximum: 100000.0
             minimum: 1.0
+            title: Generations
           - type: 'null'
           title: Generations
           description: For `evolutionary`. Run a search that would outlast the time limit as a job.
@@ -9073,6 +9412,7 @@ components:
           - type: string
             maxLength: 64
             pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+            title: Corrects
           - type: 'null'
           title: Corrects
           description: The id of the formulation of which this is a later step.
@@ -9089,6 +9429,7 @@ components:
           - type: string
             maxLength: 64
             pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+            title: Plant
           - type: 'null'
           title: Plant
           description: The plant. If left out, the default plant.
@@ -9097,6 +9438,7 @@ components:
           - type: number
             exclusiveMaximum: 1.0
             minimum: 0.5
+            title: Confidence
           - type: 'null'
           title: Confidence
           description: The level of every interval. It may not be below the plant's.
@@ -9114,6 +9456,7 @@ components:
             - gekko-full
             - mip
             - evolutionary
+            title: Engine
           - type: 'null'
           title: Engine
           description: 'The way to solve. Left out, one that fits the models and the request is chosen:
@@ -9125,6 +9468,7 @@ components:
           - type: number
             maximum: 1.0
             minimum: 0.0
+            title: Min Waste Loading
           - type: 'null'
           title: Min Waste Loading
           description: The least acceptable loading. The plant's own applies as well.
@@ -9139,81 +9483,82 @@ components:
           description: Chemicals that must not be used.
           default: []
         stock_kg:
-          patternProperties:
-            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
-              type: number
-              maximum: 1000000000000.0
-              minimum: 0.0
           propertyNames:
             maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
           type: object
           maxProperties: 100
           title: Stock Kg
           description: The most that can be dosed of a chemical. The plant's own stock limit applies as
             well.
           default: {}
+          additionalProperties:
+            type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
         added_kg:
-          patternProperties:
-            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
-              type: number
-              maximum: 1000000000000.0
-              minimum: 0.0
           propertyNames:
             maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
           type: object
           maxProperties: 100
           title: Added Kg
           description: Chemicals already in the vessel. The recipe then gives the least further additions.
           default: {}
+          additionalProperties:
+            type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
         max_chemicals:
           anyOf:
           - type: integer
             maximum: 1000.0
             minimum: 1.0
+            title: Max Chemicals
           - type: 'null'
           title: Max Chemicals
           description: The most chemicals to use, with those already added. It may not be above the plant's.
         least_dose_kg:
-          patternProperties:
-            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
-              type: number
-              maximum: 1000000.0
-              minimum: 0.0
           propertyNames:
             maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
           type: object
           maxProperties: 100
           title: Least Dose Kg
           description: The smallest dose of a chemical that is used at all, in place of the plant's. 0
             for none.
           default: {}
+          additionalProperties:
+            type: number
+            maximum: 1000000.0
+            minimum: 0.0
         bag_kg:
-          patternProperties:
-            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
-              type: number
-              maximum: 1000000.0
-              minimum: 0.0
           propertyNames:
             maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
           type: object
           maxProperties: 100
           title: Bag Kg
           description: The mass of a bag, for whole bags only, in place of the plant's. 0 to weigh it
             out.
           default: {}
+          additionalProperties:
+            type: number
+            maximum: 1000000.0
+            minimum: 0.0
         price_per_kg:
-          patternProperties:
-            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
-              type: number
-              maximum: 1000000000000.0
-              minimum: 0.0
           propertyNames:
             maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
           type: object
           maxProperties: 100
           title: Price Per Kg
           description: What a chemical costs, in place of the plant's price.
           default: {}
+          additionalProperties:
+            type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
         objective:
           type: string
           enum:
@@ -9237,6 +9582,7 @@ components:
             enum:
             - reduced
             - full
+            title: Space
           - type: 'null'
           title: Space
           description: 'For `gekko-full`: a network''s neurons as expressions (the default), or as variables.'
@@ -9246,6 +9592,7 @@ components:
             enum:
             - big-m
             - partition
+            title: Relu
           - type: 'null'
           title: Relu
           description: 'For `mip`: how ReLU networks are written. By default `big-m`.'
@@ -9257,6 +9604,7 @@ components:
             - ga
             - es
             - pso
+            title: Algorithm
           - type: 'null'
           title: Algorithm
           description: 'For `evolutionary`: differential evolution (the default), a genetic algorithm,
@@ -9268,6 +9616,7 @@ components:
           - type: integer
             exclusiveMaximum: 4294967296.0
             minimum: 0.0
+            title: Seed
           - type: 'null'
           title: Seed
           description: For `evolutionary`. By default 0, so that the same request gives the same recipe.
@@ -9276,6 +9625,7 @@ components:
           - type: integer
             maximum: 1000.0
             minimum: 10.0
+            title: Population
           - type: 'null'
           title: Population
           description: 'For `evolutionary`: how many recipes a generation holds.'
@@ -9284,6 +9634,7 @@ components:
           - type: integer
             maximum: 100000.0
             minimum: 1.0
+            title: Generations
           - type: 'null'
           title: Generations
           description: For `evolutionary`. Run a search that would outlast the time limit as a job.
@@ -9296,6 +9647,7 @@ components:
         not_ready:
           anyOf:
           - type: string
+            title: Not Ready
           - type: 'null'
           title: Not Ready
           description: Why `/readyz` would fail; null if it would pass.
@@ -9325,6 +9677,7 @@ components:
         next_cursor:
           anyOf:
           - type: string
+            title: Next Cursor
           - type: 'null'
           title: Next Cursor
           description: Pass it as `cursor` for the next page. Null on the last.
@@ -9340,6 +9693,7 @@ components:
         waste_loading:
           anyOf:
           - type: number
+            title: Waste Loading
           - type: 'null'
           title: Waste Loading
           description: The mean over the reference feeds; null unless every one has a recipe.
@@ -9350,18 +9704,21 @@ components:
               - type: number
               - type: 'null'
             type: array
+            title: Waste Loadings
           - type: 'null'
           title: Waste Loadings
           description: Of each reference feed; null for one with no recipe.
         solve_time_s:
           anyOf:
           - type: number
+            title: Solve Time S
           - type: 'null'
           title: Solve Time S
           description: The mean for one feed, solved alone.
         plant_error:
           anyOf:
           - type: string
+            title: Plant Error
           - type: 'null'
           title: Plant Error
           description: Why a reference feed has no recipe.
@@ -9376,30 +9733,35 @@ components:
         rmse:
           anyOf:
           - type: number
+            title: Rmse
           - type: 'null'
           title: Rmse
           description: The root mean squared error; for pass/fail, of the chance of passing.
         r_squared:
           anyOf:
           - type: number
+            title: R Squared
           - type: 'null'
           title: R Squared
           description: The share of the values' variance that is explained.
         coverage:
           anyOf:
           - type: number
+            title: Coverage
           - type: 'null'
           title: Coverage
           description: Of the 90% interval; null for pass/fail, or if the rows are too few for that level.
         width:
           anyOf:
           - type: number
+            title: Width
           - type: 'null'
           title: Width
           description: The mean width of that interval, from end to end.
         rmsce:
           anyOf:
           - type: number
+            title: Rmsce
           - type: 'null'
           title: Rmsce
           description: The root mean square of coverage less confidence, or of observed less predicted
@@ -9423,12 +9785,14 @@ components:
                 $ref: '#/components/schemas/JsonValue'
               type: object
             type: array
+            title: Tuned
           - type: 'null'
           title: Tuned
           description: With tuning, the settings that each fold chose.
         error:
           anyOf:
           - type: string
+            title: Error
           - type: 'null'
           title: Error
           description: Why the pairing could not be judged.
@@ -9458,6 +9822,7 @@ components:
           - items:
               type: number
             type: array
+            title: Half Width
           - type: 'null'
           title: Half Width
           description: Of the 90% intervals; null if the calibration rows are too few for that level.
@@ -9492,6 +9857,7 @@ components:
               minItems: 2
             type: array
             maxItems: 300
+            title: Products
           - type: 'null'
           title: Products
           description: Pairs of components; empty for a linear model. Left out, they are chosen from the
@@ -9523,6 +9889,7 @@ components:
           anyOf:
           - type: string
             maxLength: 32
+            title: Unit
           - type: 'null'
           title: Unit
           description: For analytes whose unit the text does not state.
@@ -9531,6 +9898,7 @@ components:
           - type: string
             maxLength: 64
             pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+            title: Plant
           - type: 'null'
           title: Plant
           description: The plant whose trace species are read. The default plant, if left out.
@@ -9564,38 +9932,38 @@ components:
           title: Components
           description: The oxides and halogens that the plant tells apart. It must include `Others`.
         chemicals:
-          patternProperties:
-            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
-              $ref: '#/components/schemas/Chemical'
           propertyNames:
             maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
           type: object
           maxProperties: 60
           minProperties: 1
           title: Chemicals
           description: The glass formers that can be added.
+          additionalProperties:
+            $ref: '#/components/schemas/Chemical'
         properties:
-          patternProperties:
-            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
-              $ref: '#/components/schemas/Property'
           propertyNames:
             maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
           type: object
           maxProperties: 40
           minProperties: 1
           title: Properties
           description: The modelled properties.
+          additionalProperties:
+            $ref: '#/components/schemas/Property'
         rules:
-          patternProperties:
-            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
-              $ref: '#/components/schemas/Rule'
           propertyNames:
             maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
           type: object
           maxProperties: 200
           title: Rules
           description: Linear limits on the composition.
           default: {}
+          additionalProperties:
+            $ref: '#/components/schemas/Rule'
         confidence:
           type: number
           exclusiveMaximum: 1.0
@@ -9615,6 +9983,7 @@ components:
           - type: integer
             maximum: 1000.0
             minimum: 1.0
+            title: Max Chemicals
           - type: 'null'
           title: Max Chemicals
           description: 'The most chemicals that one batch may use: the number of hoppers. A request may
@@ -9634,16 +10003,16 @@ components:
           description: The relative standard deviation of the amount of waste transferred.
           default: 0
         traces:
-          patternProperties:
-            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
-              $ref: '#/components/schemas/Trace'
           propertyNames:
             maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
           type: object
           maxProperties: 100
           title: Traces
           description: Trace species to follow.
           default: {}
+          additionalProperties:
+            $ref: '#/components/schemas/Trace'
         retention:
           additionalProperties:
             type: number
@@ -9666,6 +10035,7 @@ components:
           anyOf:
           - type: number
             minimum: 0.0
+            title: Carbon To Nitrogen
           - type: 'null'
           title: Carbon To Nitrogen
           description: Sucrose is added until there are this many moles of organic carbon a mole of nitrogen.
@@ -9721,6 +10091,7 @@ components:
           anyOf:
           - type: string
             format: date-time
+            title: Retired At
           - type: 'null'
           title: Retired At
           description: When it was taken out of service.
@@ -9785,6 +10156,7 @@ components:
         cost:
           anyOf:
           - type: number
+            title: Cost
           - type: 'null'
           title: Cost
           description: Of the additions; null unless each of them has a price.
@@ -9830,6 +10202,7 @@ components:
           - type: string
             maxLength: 64
             pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+            title: Plant
           - type: 'null'
           title: Plant
           description: The plant whose models and limits apply. If left out, the default plant.
@@ -9838,6 +10211,7 @@ components:
           - type: number
             exclusiveMaximum: 1.0
             minimum: 0.5
+            title: Confidence
           - type: 'null'
           title: Confidence
           description: The level of the intervals. It may not be below the plant's.
@@ -9969,6 +10343,7 @@ components:
         request_id:
           anyOf:
           - type: string
+            title: Request Id
           - type: 'null'
           title: Request Id
           description: As in the header `X-Request-ID`, and in the service's log.
@@ -9990,18 +10365,21 @@ components:
         total:
           anyOf:
           - type: integer
+            title: Total
           - type: 'null'
           title: Total
           description: Steps in all, once that is known.
         stage:
           anyOf:
           - type: string
+            title: Stage
           - type: 'null'
           title: Stage
           description: What it is doing now.
         time_left_s:
           anyOf:
           - type: number
+            title: Time Left S
           - type: 'null'
           title: Time Left S
           description: An estimate from the pace so far, while it runs.
@@ -10028,6 +10406,7 @@ components:
           - type: integer
             exclusiveMaximum: 2147483648.0
             minimum: 1.0
+            title: Replacing
           - type: 'null'
           title: Replacing
           description: Refuse unless this version is champion now. With it, a repeated request changes
@@ -10072,6 +10451,7 @@ components:
         request_id:
           anyOf:
           - type: string
+            title: Request Id
           - type: 'null'
           title: Request Id
           description: As in the header `X-Request-ID`, and in the service's log.
@@ -10080,12 +10460,14 @@ components:
           - items:
               $ref: '#/components/schemas/Objection'
             type: array
+            title: Objections
           - type: 'null'
           title: Objections
           description: Present if the gate refused.
         can_override:
           anyOf:
           - type: boolean
+            title: Can Override
           - type: 'null'
           title: Can Override
           description: Whether `override` would pass them.
@@ -10131,6 +10513,7 @@ components:
         celsius:
           anyOf:
           - type: number
+            title: Celsius
           - type: 'null'
           title: Celsius
           description: The temperature at which the property is measured, if it has one.
@@ -10153,18 +10536,21 @@ components:
         coverage:
           anyOf:
           - type: number
+            title: Coverage
           - type: 'null'
           title: Coverage
           description: The share inside the interval given. Null for a pass/fail property.
         promised_coverage:
           anyOf:
           - type: number
+            title: Promised Coverage
           - type: 'null'
           title: Promised Coverage
           description: The mean level of those intervals.
         bias:
           anyOf:
           - type: number
+            title: Bias
           - type: 'null'
           title: Bias
           description: The mean of measured less predicted, on the modelling scale; or of outcome less
@@ -10172,6 +10558,7 @@ components:
         bias_sd:
           anyOf:
           - type: number
+            title: Bias Sd
           - type: 'null'
           title: Bias Sd
           description: The same in standard deviations.
@@ -10303,18 +10690,18 @@ components:
     Published:
       properties:
         linear:
-          patternProperties:
-            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
-              type: number
-              maximum: 1000000000000.0
-              minimum: -1000000000000.0
           propertyNames:
             maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
           type: object
           maxProperties: 200
           minProperties: 1
           title: Linear
           description: By component. One that is not named takes the coefficient of `Others`.
+          additionalProperties:
+            type: number
+            maximum: 1000000000000.0
+            minimum: -1000000000000.0
         products:
           items:
             prefixItems:
@@ -10479,6 +10866,38 @@ components:
       - ignored_columns
       title: ReadFeeds
       description: What the text says.
+    Reading:
+      additionalProperties: false
+      description: A value with its unit and the conditions of its test.
+      properties:
+        value:
+          anyOf:
+          - type: number
+          - type: boolean
+          description: For a pass/fail test, true or false.
+          title: Value
+        unit:
+          anyOf:
+          - maxLength: 40
+            minLength: 1
+            pattern: ^[^\x00]*$
+            type: string
+            title: Unit
+          - type: 'null'
+          description: Left out, the plant's. Another unit of the same quantity is converted.
+          title: Unit
+        celsius:
+          anyOf:
+          - type: number
+            title: Celsius
+          - type: 'null'
+          description: The temperature of the test. It must be the plant's, which is assumed if it is
+            left out.
+          title: Celsius
+      required:
+      - value
+      title: Reading
+      type: object
     Receipt:
       properties:
         measurements:
@@ -10602,6 +11021,7 @@ components:
         feed_volume_l:
           anyOf:
           - type: number
+            title: Feed Volume L
           - type: 'null'
           title: Feed Volume L
           description: The feed to transfer; null for a feed given as oxides.
@@ -10624,6 +11044,7 @@ components:
           - additionalProperties:
               type: number
             type: object
+            title: Batched Glass
           - type: 'null'
           title: Batched Glass
           description: Mass fractions before melter losses; null for a plant that loses nothing.
@@ -10666,6 +11087,7 @@ components:
         solver:
           anyOf:
           - type: string
+            title: Solver
           - type: 'null'
           title: Solver
           description: '`IPOPT` or `APOPT`, if Gekko found it.'
@@ -10688,6 +11110,7 @@ components:
         cost:
           anyOf:
           - type: number
+            title: Cost
           - type: 'null'
           title: Cost
           description: Of the additions, in the currency of the prices; null unless each of them has a
@@ -10702,12 +11125,14 @@ components:
         loading_bound:
           anyOf:
           - type: number
+            title: Loading Bound
           - type: 'null'
           title: Loading Bound
           description: No recipe has a higher loading; null if the engine proves no bound.
         loading_gap:
           anyOf:
           - type: number
+            title: Loading Gap
           - type: 'null'
           title: Loading Gap
           description: How far that bound is above this recipe's loading.
@@ -10756,18 +11181,21 @@ components:
         r_squared:
           anyOf:
           - type: number
+            title: R Squared
           - type: 'null'
           title: R Squared
           description: The share of the values' variance that is explained; null if they are all equal.
         coverage:
           anyOf:
           - type: number
+            title: Coverage
           - type: 'null'
           title: Coverage
           description: Of the 90% interval; null if the calibration rows are too few for that level.
         mean_width:
           anyOf:
           - type: number
+            title: Mean Width
           - type: 'null'
           title: Mean Width
           description: Of the 90% interval.
@@ -10841,18 +11269,21 @@ components:
         feed_id:
           anyOf:
           - type: string
+            title: Feed Id
           - type: 'null'
           title: Feed Id
           description: The feed's own id.
         champion:
           anyOf:
           - type: number
+            title: Champion
           - type: 'null'
           title: Champion
           description: The waste loading with the champion.
         challenger:
           anyOf:
           - type: number
+            title: Challenger
           - type: 'null'
           title: Challenger
           description: The waste loading with the challenger.
@@ -10911,6 +11342,7 @@ components:
         next_offset:
           anyOf:
           - type: integer
+            title: Next Offset
           - type: 'null'
           title: Next Offset
           description: Pass it as `offset` for the next page. Null once no more rows can come.
@@ -10935,6 +11367,7 @@ components:
           - type: string
             maxLength: 64
             pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+            title: Plant
           - type: 'null'
           title: Plant
           description: Left out, the default plant.
@@ -10986,6 +11419,7 @@ components:
           anyOf:
           - type: string
             format: date-time
+            title: Started At
           - type: 'null'
           title: Started At
           description: When its latest attempt began.
@@ -10993,11 +11427,13 @@ components:
           anyOf:
           - type: string
             format: date-time
+            title: Finished At
           - type: 'null'
           title: Finished At
         error:
           anyOf:
           - type: string
+            title: Error
           - type: 'null'
           title: Error
           description: Why it failed.
@@ -11129,6 +11565,7 @@ components:
           - type: integer
             exclusiveMaximum: 2147483648.0
             minimum: 1.0
+            title: Replacing
           - type: 'null'
           title: Replacing
           description: Refuse unless this version is champion now. With it, a repeated request changes
@@ -11165,12 +11602,14 @@ components:
         minimum:
           anyOf:
           - type: number
+            title: Minimum
           - type: 'null'
           title: Minimum
           description: The least that the weighted sum of mass fractions may be.
         maximum:
           anyOf:
           - type: number
+            title: Maximum
           - type: 'null'
           title: Maximum
           description: 'The most that it may be: 0.24 for 24 wt%.'
@@ -11242,6 +11681,7 @@ components:
         coverage:
           anyOf:
           - type: number
+            title: Coverage
           - type: 'null'
           title: Coverage
           description: Of the 90% intervals; null for a pass/fail property.
@@ -11271,6 +11711,7 @@ components:
           - type: string
             maxLength: 64
             pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+            title: Plant
           - type: 'null'
           title: Plant
           description: The plant. If left out, the default plant.
@@ -11279,6 +11720,7 @@ components:
           - type: number
             exclusiveMaximum: 1.0
             minimum: 0.5
+            title: Confidence
           - type: 'null'
           title: Confidence
           description: The level of every interval. It may not be below the plant's.
@@ -11296,6 +11738,7 @@ components:
             - gekko-full
             - mip
             - evolutionary
+            title: Engine
           - type: 'null'
           title: Engine
           description: 'The way to solve. Left out, one that fits the models and the request is chosen:
@@ -11307,6 +11750,7 @@ components:
           - type: number
             maximum: 1.0
             minimum: 0.0
+            title: Min Waste Loading
           - type: 'null'
           title: Min Waste Loading
           description: The least acceptable loading. The plant's own applies as well.
@@ -11321,81 +11765,82 @@ components:
           description: Chemicals that must not be used.
           default: []
         stock_kg:
-          patternProperties:
-            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
-              type: number
-              maximum: 1000000000000.0
-              minimum: 0.0
           propertyNames:
             maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
           type: object
           maxProperties: 100
           title: Stock Kg
           description: The most that can be dosed of a chemical. The plant's own stock limit applies as
             well.
           default: {}
+          additionalProperties:
+            type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
         added_kg:
-          patternProperties:
-            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
-              type: number
-              maximum: 1000000000000.0
-              minimum: 0.0
           propertyNames:
             maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
           type: object
           maxProperties: 100
           title: Added Kg
           description: Chemicals already in the vessel. The recipe then gives the least further additions.
           default: {}
+          additionalProperties:
+            type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
         max_chemicals:
           anyOf:
           - type: integer
             maximum: 1000.0
             minimum: 1.0
+            title: Max Chemicals
           - type: 'null'
           title: Max Chemicals
           description: The most chemicals to use, with those already added. It may not be above the plant's.
         least_dose_kg:
-          patternProperties:
-            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
-              type: number
-              maximum: 1000000.0
-              minimum: 0.0
           propertyNames:
             maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
           type: object
           maxProperties: 100
           title: Least Dose Kg
           description: The smallest dose of a chemical that is used at all, in place of the plant's. 0
             for none.
           default: {}
+          additionalProperties:
+            type: number
+            maximum: 1000000.0
+            minimum: 0.0
         bag_kg:
-          patternProperties:
-            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
-              type: number
-              maximum: 1000000.0
-              minimum: 0.0
           propertyNames:
             maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
           type: object
           maxProperties: 100
           title: Bag Kg
           description: The mass of a bag, for whole bags only, in place of the plant's. 0 to weigh it
             out.
           default: {}
+          additionalProperties:
+            type: number
+            maximum: 1000000.0
+            minimum: 0.0
         price_per_kg:
-          patternProperties:
-            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
-              type: number
-              maximum: 1000000000000.0
-              minimum: 0.0
           propertyNames:
             maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
           type: object
           maxProperties: 100
           title: Price Per Kg
           description: What a chemical costs, in place of the plant's price.
           default: {}
+          additionalProperties:
+            type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
         objective:
           type: string
           enum:
@@ -11419,6 +11864,7 @@ components:
             enum:
             - reduced
             - full
+            title: Space
           - type: 'null'
           title: Space
           description: 'For `gekko-full`: a network''s neurons as expressions (the default), or as variables.'
@@ -11428,6 +11874,7 @@ components:
             enum:
             - big-m
             - partition
+            title: Relu
           - type: 'null'
           title: Relu
           description: 'For `mip`: how ReLU networks are written. By default `big-m`.'
@@ -11439,6 +11886,7 @@ components:
             - ga
             - es
             - pso
+            title: Algorithm
           - type: 'null'
           title: Algorithm
           description: 'For `evolutionary`: differential evolution (the default), a genetic algorithm,
@@ -11450,6 +11898,7 @@ components:
           - type: integer
             exclusiveMaximum: 4294967296.0
             minimum: 0.0
+            title: Seed
           - type: 'null'
           title: Seed
           description: For `evolutionary`. By default 0, so that the same request gives the same recipe.
@@ -11458,6 +11907,7 @@ components:
           - type: integer
             maximum: 1000.0
             minimum: 10.0
+            title: Population
           - type: 'null'
           title: Population
           description: 'For `evolutionary`: how many recipes a generation holds.'
@@ -11507,6 +11957,126 @@ components:
       title: Simultaneous
       description: "mean \xB1 s \xB7 sqrt(p F(p, n \u2212 p)) \xB7 sqrt(g' (G'G)\u207B\xB9 g)\n\nIt encloses\
         \ the true mean of every glass at once, but leaves out the noise of a measurement."
+    Specimen:
+      additionalProperties: false
+      description: One glass, and what was measured on it.
+      properties:
+        formulation_id:
+          anyOf:
+          - maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+            type: string
+            title: Formulation Id
+          - type: 'null'
+          description: The stored formulation that it was made from.
+          title: Formulation Id
+        glass:
+          anyOf:
+          - additionalProperties:
+              minimum: 0
+              type: number
+            maxProperties: 200
+            type: object
+            title: Glass
+          - type: 'null'
+          description: 'Its mass fractions. Left out: as the batch was last verified or, failing that,
+            as planned.'
+          title: Glass
+        composition:
+          anyOf:
+          - enum:
+            - analysed
+            - as_made
+            - planned
+            type: string
+            title: Composition
+          - type: 'null'
+          description: How `glass` is known. Left out, `analysed`.
+          title: Composition
+        values:
+          description: 'By property: a bare value in the plant''s unit, or a reading.'
+          maxProperties: 40
+          minProperties: 1
+          propertyNames:
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          title: Values
+          type: object
+          additionalProperties:
+            anyOf:
+            - type: number
+            - type: boolean
+            - $ref: '#/components/schemas/Reading'
+        sample:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00]*$
+            type: string
+            title: Sample
+          - type: 'null'
+          description: Your own name for the specimen. It tells apart two that gave the same value.
+          title: Sample
+        replicate:
+          default: 1
+          description: Number repeated tests of one specimen. All are trained on; the first counts towards
+            drift.
+          maximum: 10000
+          minimum: 1
+          title: Replicate
+          type: integer
+        measured_at:
+          anyOf:
+          - format: date-time
+            type: string
+            title: Measured At
+          - type: 'null'
+          description: With no time zone, UTC. Left out, when it arrives.
+          title: Measured At
+        source:
+          anyOf:
+          - maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00]*$
+            type: string
+            title: Source
+          - type: 'null'
+          description: The laboratory or instrument.
+          title: Source
+        simulated:
+          default: false
+          description: No model that is trained on a simulated value is ever called measured.
+          title: Simulated
+          type: boolean
+      required:
+      - values
+      title: Specimen
+      type: object
+    Specimens:
+      additionalProperties: false
+      description: Measurements to store. If one is refused, none is stored.
+      properties:
+        measurements:
+          description: Oldest first, unless they carry their times.
+          items:
+            $ref: '#/components/schemas/Specimen'
+          maxItems: 10000
+          minItems: 1
+          title: Measurements
+          type: array
+        plant:
+          anyOf:
+          - maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+            type: string
+            title: Plant
+          - type: 'null'
+          description: 'Left out: the plant of each formulation, or else the default plant.'
+          title: Plant
+      required:
+      - measurements
+      title: Specimens
+      type: object
     SplitConformal:
       properties:
         method:
@@ -11590,6 +12160,7 @@ components:
         feed_id:
           anyOf:
           - type: string
+            title: Feed Id
           - type: 'null'
           title: Feed Id
           description: The feed's own id, if it had one.
@@ -11628,6 +12199,7 @@ components:
           - items:
               type: string
             type: array
+            title: Smallest Conflict
           - type: 'null'
           title: Smallest Conflict
           description: 'The fewest limits that cannot all be met; `range` is the models'' whole composition
@@ -11639,6 +12211,7 @@ components:
         nearest_waste_loading:
           anyOf:
           - type: number
+            title: Nearest Waste Loading
           - type: 'null'
           title: Nearest Waste Loading
           description: The highest loading that can be reached; null if no loading meets the other limits.
@@ -11691,6 +12264,7 @@ components:
         feed_id:
           anyOf:
           - type: string
+            title: Feed Id
           - type: 'null'
           title: Feed Id
           description: The feed's own id, if it had one.
@@ -11753,6 +12327,7 @@ components:
         feed_id:
           anyOf:
           - type: string
+            title: Feed Id
           - type: 'null'
           title: Feed Id
           description: The feed's own id, if it had one.
@@ -11807,6 +12382,7 @@ components:
         feed_volume_l:
           anyOf:
           - type: number
+            title: Feed Volume L
           - type: 'null'
           title: Feed Volume L
           description: The feed to transfer; null for a feed given as oxides.
@@ -11829,6 +12405,7 @@ components:
           - additionalProperties:
               type: number
             type: object
+            title: Batched Glass
           - type: 'null'
           title: Batched Glass
           description: Mass fractions before melter losses; null for a plant that loses nothing.
@@ -11871,6 +12448,7 @@ components:
         solver:
           anyOf:
           - type: string
+            title: Solver
           - type: 'null'
           title: Solver
           description: '`IPOPT` or `APOPT`, if Gekko found it.'
@@ -11893,6 +12471,7 @@ components:
         cost:
           anyOf:
           - type: number
+            title: Cost
           - type: 'null'
           title: Cost
           description: Of the additions, in the currency of the prices; null unless each of them has a
@@ -11907,12 +12486,14 @@ components:
         loading_bound:
           anyOf:
           - type: number
+            title: Loading Bound
           - type: 'null'
           title: Loading Bound
           description: No recipe has a higher loading; null if the engine proves no bound.
         loading_gap:
           anyOf:
           - type: number
+            title: Loading Gap
           - type: 'null'
           title: Loading Gap
           description: How far that bound is above this recipe's loading.
@@ -11982,6 +12563,7 @@ components:
         feed_id:
           anyOf:
           - type: string
+            title: Feed Id
           - type: 'null'
           title: Feed Id
           description: The feed's own id, if it had one.
@@ -12005,12 +12587,14 @@ components:
         engine:
           anyOf:
           - type: string
+            title: Engine
           - type: 'null'
           title: Engine
           description: The engine that answered.
         waste_loading:
           anyOf:
           - type: number
+            title: Waste Loading
           - type: 'null'
           title: Waste Loading
           description: The feed's share of the glass, if there is a recipe.
@@ -12086,6 +12670,7 @@ components:
           - type: number
             maximum: 100.0
             exclusiveMinimum: 0.0
+            title: Gamma
           - type: 'null'
           title: Gamma
           description: "\u03B3. Left out, 0.3 over the number of components that vary; 0.01 over it for\
@@ -12102,6 +12687,7 @@ components:
           - type: number
             maximum: 100.0
             minimum: -100.0
+            title: Offset
           - type: 'null'
           title: Offset
           description: "r. Left out, 1 for `poly` and \u22120.5 for `sigmoid`."
@@ -12122,6 +12708,7 @@ components:
           anyOf:
           - type: number
             exclusiveMinimum: 0.0
+            title: Maximum Per Kg
           - type: 'null'
           title: Maximum Per Kg
           description: The most that a kg of glass may hold. A feed must then report the species.
@@ -12158,6 +12745,7 @@ components:
         maximum_per_kg:
           anyOf:
           - type: number
+            title: Maximum Per Kg
           - type: 'null'
           title: Maximum Per Kg
       additionalProperties: false
@@ -12220,6 +12808,7 @@ components:
           - type: string
             maxLength: 64
             pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+            title: Plant
           - type: 'null'
           title: Plant
           description: The plant. If left out, the default plant.
@@ -12228,6 +12817,7 @@ components:
           - type: number
             exclusiveMaximum: 1.0
             minimum: 0.5
+            title: Confidence
           - type: 'null'
           title: Confidence
           description: The level of every interval. It may not be below the plant's.
@@ -12245,6 +12835,7 @@ components:
             - gekko-full
             - mip
             - evolutionary
+            title: Engine
           - type: 'null'
           title: Engine
           description: 'The way to solve. Left out, one that fits the models and the request is chosen:
@@ -12256,6 +12847,7 @@ components:
           - type: number
             maximum: 1.0
             minimum: 0.0
+            title: Min Waste Loading
           - type: 'null'
           title: Min Waste Loading
           description: The least acceptable loading. The plant's own applies as well.
@@ -12270,81 +12862,82 @@ components:
           description: Chemicals that must not be used.
           default: []
         stock_kg:
-          patternProperties:
-            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
-              type: number
-              maximum: 1000000000000.0
-              minimum: 0.0
           propertyNames:
             maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
           type: object
           maxProperties: 100
           title: Stock Kg
           description: The most that can be dosed of a chemical. The plant's own stock limit applies as
             well.
           default: {}
+          additionalProperties:
+            type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
         added_kg:
-          patternProperties:
-            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
-              type: number
-              maximum: 1000000000000.0
-              minimum: 0.0
           propertyNames:
             maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
           type: object
           maxProperties: 100
           title: Added Kg
           description: Chemicals already in the vessel. The recipe then gives the least further additions.
           default: {}
+          additionalProperties:
+            type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
         max_chemicals:
           anyOf:
           - type: integer
             maximum: 1000.0
             minimum: 1.0
+            title: Max Chemicals
           - type: 'null'
           title: Max Chemicals
           description: The most chemicals to use, with those already added. It may not be above the plant's.
         least_dose_kg:
-          patternProperties:
-            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
-              type: number
-              maximum: 1000000.0
-              minimum: 0.0
           propertyNames:
             maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
           type: object
           maxProperties: 100
           title: Least Dose Kg
           description: The smallest dose of a chemical that is used at all, in place of the plant's. 0
             for none.
           default: {}
+          additionalProperties:
+            type: number
+            maximum: 1000000.0
+            minimum: 0.0
         bag_kg:
-          patternProperties:
-            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
-              type: number
-              maximum: 1000000.0
-              minimum: 0.0
           propertyNames:
             maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
           type: object
           maxProperties: 100
           title: Bag Kg
           description: The mass of a bag, for whole bags only, in place of the plant's. 0 to weigh it
             out.
           default: {}
+          additionalProperties:
+            type: number
+            maximum: 1000000.0
+            minimum: 0.0
         price_per_kg:
-          patternProperties:
-            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
-              type: number
-              maximum: 1000000000000.0
-              minimum: 0.0
           propertyNames:
             maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
           type: object
           maxProperties: 100
           title: Price Per Kg
           description: What a chemical costs, in place of the plant's price.
           default: {}
+          additionalProperties:
+            type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
         objective:
           type: string
           enum:
@@ -12368,6 +12961,7 @@ components:
             enum:
             - reduced
             - full
+            title: Space
           - type: 'null'
           title: Space
           description: 'For `gekko-full`: a network''s neurons as expressions (the default), or as variables.'
@@ -12377,6 +12971,7 @@ components:
             enum:
             - big-m
             - partition
+            title: Relu
           - type: 'null'
           title: Relu
           description: 'For `mip`: how ReLU networks are written. By default `big-m`.'
@@ -12388,6 +12983,7 @@ components:
             - ga
             - es
             - pso
+            title: Algorithm
           - type: 'null'
           title: Algorithm
           description: 'For `evolutionary`: differential evolution (the default), a genetic algorithm,
@@ -12399,6 +12995,7 @@ components:
           - type: integer
             exclusiveMaximum: 4294967296.0
             minimum: 0.0
+            title: Seed
           - type: 'null'
           title: Seed
           description: For `evolutionary`. By default 0, so that the same request gives the same recipe.
@@ -12407,6 +13004,7 @@ components:
           - type: integer
             maximum: 1000.0
             minimum: 10.0
+            title: Population
           - type: 'null'
           title: Population
           description: 'For `evolutionary`: how many recipes a generation holds.'
@@ -12415,6 +13013,7 @@ components:
           - type: integer
             maximum: 100000.0
             minimum: 1.0
+            title: Generations
           - type: 'null'
           title: Generations
           description: For `evolutionary`. Run a search that would outlast the time limit as a job.
@@ -12507,6 +13106,7 @@ components:
             maxLength: 40
             minLength: 1
             pattern: ^[^\x00]*$
+            title: Unit
           - type: 'null'
           title: Unit
           description: Left out, the unit in the column's heading. Nothing is converted.
@@ -12517,6 +13117,7 @@ components:
             - linear
             - log
             - logit
+            title: Scale
           - type: 'null'
           title: Scale
           description: '`log` models the natural log. Left out: `logit` for passes and fails, else `linear`.'
@@ -12526,6 +13127,7 @@ components:
             maxLength: 200
             minLength: 1
             pattern: ^[^\x00]*$
+            title: Group
           - type: 'null'
           title: Group
           description: Rows with one label in this column, such as a study, are held out together.
@@ -12595,6 +13197,7 @@ components:
                 split_conformal: '#/components/schemas/SplitConformal'
                 stated: '#/components/schemas/Stated'
                 variance_network: '#/components/schemas/VarianceNetwork'
+            title: Interval
           - type: 'null'
           title: Interval
           description: 'The interval method. Left out: `scaled_conformal`, or `probability` for a classifier.'
@@ -12638,6 +13241,7 @@ components:
           - type: integer
             maximum: 500.0
             minimum: 1.0
+            title: Trials
           - type: 'null'
           title: Trials
           description: The most settings to try. Left out, 20, or the whole grid.
@@ -12722,6 +13326,7 @@ components:
         feed_volume_l:
           anyOf:
           - type: number
+            title: Feed Volume L
           - type: 'null'
           title: Feed Volume L
           description: The feed to transfer; null for a feed given as oxides.
@@ -12744,6 +13349,7 @@ components:
           - additionalProperties:
               type: number
             type: object
+            title: Batched Glass
           - type: 'null'
           title: Batched Glass
           description: Mass fractions before melter losses; null for a plant that loses nothing.
@@ -12852,6 +13458,7 @@ components:
           - type: string
             maxLength: 64
             pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+            title: Plant
           - type: 'null'
           title: Plant
           description: The plant. If left out, the default plant.
@@ -12860,6 +13467,7 @@ components:
           - type: number
             exclusiveMaximum: 1.0
             minimum: 0.5
+            title: Confidence
           - type: 'null'
           title: Confidence
           description: The level of every interval. It may not be below the plant's.
@@ -12872,22 +13480,23 @@ components:
           $ref: '#/components/schemas/Feed'
           description: The waste, and the amount that was transferred.
         additions_kg:
-          patternProperties:
-            ^[A-Za-z0-9][A-Za-z0-9_.-]*$:
-              type: number
-              maximum: 1000000000000.0
-              minimum: 0.0
           propertyNames:
             maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
           type: object
           maxProperties: 100
           title: Additions Kg
           description: The mass of each chemical that went in.
+          additionalProperties:
+            type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
         formulation_id:
           anyOf:
           - type: string
             maxLength: 64
             pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+            title: Formulation Id
           - type: 'null'
           title: Formulation Id
           description: The recipe that it was made from, to record it as made.
@@ -12896,6 +13505,7 @@ components:
           - type: integer
             maximum: 100000.0
             minimum: 100.0
+            title: Monte Carlo Samples
           - type: 'null'
           title: Monte Carlo Samples
           description: Also check the process uncertainty by drawing this many batches.
@@ -12918,18 +13528,21 @@ components:
         coverage:
           anyOf:
           - type: number
+            title: Coverage
           - type: 'null'
           title: Coverage
           description: The share inside the interval given. Null for a pass/fail property.
         promised_coverage:
           anyOf:
           - type: number
+            title: Promised Coverage
           - type: 'null'
           title: Promised Coverage
           description: The mean level of those intervals.
         bias:
           anyOf:
           - type: number
+            title: Bias
           - type: 'null'
           title: Bias
           description: The mean of measured less predicted, on the modelling scale; or of outcome less
@@ -12937,6 +13550,7 @@ components:
         bias_sd:
           anyOf:
           - type: number
+            title: Bias Sd
           - type: 'null'
           title: Bias Sd
           description: The same in standard deviations.
@@ -12980,7 +13594,7 @@ components:
       - weights
       title: WeightedSum
       description: A figure that is linear in the glass, such as Na2O + 0.66 K2O.
-    vitrify__analysis__monte_carlo__Spread:
+    MonteCarloSpread:
       properties:
         first_order:
           type: number
@@ -12993,9 +13607,9 @@ components:
       required:
       - first_order
       - sampled
-      title: Spread
+      title: MonteCarloSpread
       description: A standard deviation from process errors, found in two ways.
-    vitrify__usecases__batch_summary__Spread:
+    BatchSummarySpread:
       properties:
         mean:
           type: number
@@ -13040,7 +13654,7 @@ components:
       - p95
       - maximum
       - histogram
-      title: Spread
+      title: BatchSummarySpread
       description: Waste loading among the feeds that have a recipe. Percentiles are within 0.0005.
   securitySchemes:
     ApiKey:

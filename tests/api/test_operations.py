@@ -5,6 +5,7 @@ from pathlib import Path
 
 import yaml
 from fastapi.testclient import TestClient
+from prometheus_client.openmetrics.parser import text_string_to_metric_families as open_metrics
 from prometheus_client.parser import text_string_to_metric_families
 
 from vitrify.api.app import openapi_document
@@ -21,6 +22,21 @@ def test_operation_ids_are_plain_and_distinct():
     ids = [operation["operationId"] for path in paths for operation in path.values()]
     assert len(set(ids)) == len(ids)
     assert {"optimize", "predict", "replay_formulation"} <= set(ids)
+
+
+def test_schemas_have_names_that_a_generator_can_use():
+    schemas = openapi_document()["components"]["schemas"]
+    assert [name for name in schemas if not re.fullmatch("[A-Z][A-Za-z0-9]*", name)] == []
+    assert [name for name, schema in schemas.items() if schema.get("title", name) != name] == []
+    assert set(re.findall(r"#/components/schemas/(\w+)", str(openapi_document()))) <= set(schemas)
+
+
+def test_metrics_come_in_the_format_that_the_scraper_knows(client):
+    plain = client.get("/metrics")
+    assert "version=0.0.4" in plain.headers["content-type"]
+    assert 'vitrify_jobs{kind="training",state="failed"}' in plain.text  # before there is any
+    newer = client.get("/metrics", headers={"Accept": "application/openmetrics-text;version=1.0.0"})
+    assert "vitrify_jobs" in {family.name for family in open_metrics(newer.text)}
 
 
 def test_the_docs_page_loads_only_from_the_service(client):

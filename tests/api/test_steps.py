@@ -149,3 +149,29 @@ def test_a_correction_of_a_cheap_recipe_keeps_the_loading_high(client, feed):
         _post(client, f"formulations/{cheap}/corrections", measured)["additions"]
         == _post(client, f"formulations/{plain}/corrections", measured)["additions"]
     )
+
+
+def test_a_correction_must_fit_the_vessel(client, feed):
+    filled = feed | {"volume_l": None, "vessel_volume_l": 1500}
+    recipe = _post(client, "optimize", {"feed": filled, "engine": "sqp"})
+    planned_l, path = recipe["feed_volume_l"], f"formulations/{recipe['id']}/corrections"
+    all_but_silica = _masses(recipe) | {"silica": 0}
+    assert _post(client, path, {"volume_l": planned_l, "added_kg": all_but_silica})["additions"]
+
+    too_much = {"volume_l": planned_l + 60, "added_kg": _masses(recipe)}
+    refusal = _post(client, path, too_much, 422)
+    assert refusal["field"] == "vessel_capacity_l"
+    taken_l = float(refusal["detail"].split("batch to ")[1].split()[0])
+    assert 1560 < taken_l < 1600
+    _post(client, path, too_much | {"vessel_capacity_l": taken_l - 1}, 422)
+    roomy = _post(client, path, too_much | {"vessel_capacity_l": taken_l + 1})
+    _post(client, f"formulations/{roomy['id']}/corrections", too_much, 422)
+    assert len(client.get(f"/v1/formulations/{recipe['id']}/steps").json()["formulations"]) == 3
+
+
+def test_a_repeated_verification_says_so(client, feed):
+    key = {"Idempotency-Key": feed["id"]}
+    first, second = (client.post("/v1/verify", json=AS_MADE, headers=key) for _ in range(2))
+    assert first.json() == second.json()
+    assert "Idempotent-Replayed" not in first.headers
+    assert second.headers["Idempotent-Replayed"] == "true"

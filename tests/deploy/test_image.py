@@ -1,5 +1,6 @@
 """The Dockerfile's own install and start steps, with no Docker engine and outside the checkout."""
 
+import csv
 import json
 import os
 import re
@@ -99,5 +100,18 @@ def test_the_image_installs_starts_formulates_and_stops(root, feed):
             assert (recipe["status"], recipe["engine"]) == ("optimal", "gekko")
             for path in ("/", "/docs", "/metrics"):
                 assert client.get(path, follow_redirects=True).status_code == 200, path
+        (data / "feed.json").write_text(json.dumps(feed))
+        (data / "feeds.csv").write_text(
+            "\n".join(
+                ",".join(map(str, row)) for row in zip(*feed["composition"].items(), strict=True)
+            )
+        )
+
+        def optimize(*arguments):
+            return subprocess.check_output([*entry, "optimize", *arguments], text=True, **inside)
+
+        assert json.loads(optimize("feed.json"))["additions"] == recipe["additions"]
+        (row,) = csv.DictReader(optimize("feeds.csv", "--unit", "mol/L").splitlines())
+        assert float(row["waste_loading"]) == pytest.approx(recipe["waste_loading"], abs=1e-3)
         subprocess.run([*entry, "backup", "copy.db"], check=True, **inside)
     assert server.returncode == 0

@@ -5,6 +5,8 @@ import pkgutil
 import warnings
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from copy import deepcopy
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -15,8 +17,9 @@ from starlette.routing import Route
 
 from vitrify.api import problems, routes
 from vitrify.api.dashboard import add_dashboard
-from vitrify.api.logs import LogRequests
-from vitrify.api.metrics import CountRequests, Metrics
+from vitrify.api.metrics import Metrics
+from vitrify.api.middleware import ObserveRequests
+from vitrify.api.openapi import completed
 from vitrify.jobs.runner import running_jobs
 from vitrify.usecases.readiness import Readiness
 from vitrify.usecases.service import Service
@@ -24,14 +27,16 @@ from vitrify.usecases.service import Service
 # FastAPI silences this about its own fields, but not for models that are built on first use.
 warnings.filterwarnings("ignore", "The 'alias' attribute with value")
 
+_FIRST = ("optimize", "verify", "predict", "formulations")
+"""Routes are tried in order, and `/docs` lists them in order."""
+
 
 def create_app(service: Service) -> FastAPI:
     app = _routes_only()
     metrics = Metrics(service)
     app.state.service, app.state.metrics = service, metrics
     app.state.readiness = Readiness(service)
-    app.add_middleware(CountRequests, metrics=metrics)
-    app.add_middleware(LogRequests)
+    app.add_middleware(ObserveRequests, metrics=metrics)
     problems.handle_errors(app)
     add_dashboard(app)
     return app
@@ -53,24 +58,14 @@ def _routes_only() -> FastAPI:
         separate_input_output_schemas=False,
         lifespan=_lifespan,
     )
-    for module in pkgutil.iter_modules(routes.__path__, f"{routes.__name__}."):
-        app.include_router(importlib.import_module(module.name).router)
+    found = (module.name for module in pkgutil.iter_modules(routes.__path__))
+    for name in dict.fromkeys([*_FIRST, *found]):
+        app.include_router(importlib.import_module(f"{routes.__name__}.{name}").router)
     generate = app.openapi
-    app.openapi = lambda: _with_problem_media_type(generate())  # type: ignore[method-assign]
+    app.openapi = cache(lambda: completed(deepcopy(generate())))  # type: ignore[method-assign]
     # Ahead of FastAPI's own route, which would build the document while every request waits.
     app.router.routes.insert(0, Route("/openapi.json", lambda _: JSONResponse(app.openapi())))
     return app
-
-
-def _with_problem_media_type(document: dict[str, Any]) -> dict[str, Any]:
-    """FastAPI gives a route's errors the media type of its success."""
-    for path in document["paths"].values():
-        for operation in path.values():
-            for status, response in operation["responses"].items():
-                if status.startswith(("4", "5")) and "content" in response:
-                    (content,) = response["content"].values()
-                    response["content"] = {problems.MEDIA_TYPE: content}
-    return document
 
 
 @asynccontextmanager

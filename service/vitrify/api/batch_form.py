@@ -8,6 +8,7 @@ from typing import Any
 from fastapi import Request
 from starlette.datastructures import UploadFile
 
+from vitrify.api.openapi import BINARY
 from vitrify.errors import InvalidInputError
 from vitrify.formulation.request import Options
 from vitrify.usecases.documents import MalformedError, parse_json
@@ -81,10 +82,16 @@ def documentation() -> dict[str, Any]:
         name: {"type": "string", "description": f"{note}{hints.get(name, '')}"}
         for name, note in notes.items()
     }
-    file = {"type": "string", "format": "binary", "description": "CSV, TSV, xlsx or JSON."}
+    file = BINARY | {"description": "CSV, TSV, xlsx or JSON."}
     feeds = {"type": "array", "minItems": 1, "items": {"$ref": "#/components/schemas/Feed"}}
-    form = {"type": "object", "required": ["file"], "properties": {"file": file, **texts}}
+    form = {
+        "title": "BatchUpload",
+        "type": "object",
+        "required": ["file"],
+        "properties": {"file": file, **texts},
+    }
     document = {
+        "title": "BatchFeeds",
         "type": "object",
         "required": ["feeds"],
         "properties": {"feeds": feeds},

@@ -1,5 +1,6 @@
 """The metrics that are read when Prometheus asks, not counted as things happen."""
 
+import pkgutil
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 from typing import get_args
@@ -9,11 +10,13 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from vitrify.formulation.outcome import Status
+from vitrify.jobs import kinds
 from vitrify.store.jobs import State
 from vitrify.usecases.monitoring import Lookout, Standing
 from vitrify.usecases.service import Service
 
 _Samples = Mapping[tuple[str, ...], float]
+_JOB_KINDS = [module.name for module in pkgutil.iter_modules(kinds.__path__)]
 _OF_DRIFT = {
     "measurements": ("measurements", "Measurements set against the version that serves."),
     "held": ("measurements_held", "Measurements that wait for a review."),
@@ -60,10 +63,9 @@ class DatabaseCollector(Collector):
 
 def _work(standing: Standing) -> Iterator[Metric]:
     # Zeros too, since Prometheus sees no increase in a series that begins at 1.
-    kinds = sorted({"batch", *(kind for kind, _ in standing.jobs)})
     jobs: _Samples = {
         (kind, state): standing.jobs.get((kind, state), 0)
-        for kind in kinds
+        for kind in _JOB_KINDS
         for state in get_args(State)
     }
     yield _gauge("jobs", "Jobs in the database.", ["kind", "state"], jobs)

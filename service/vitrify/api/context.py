@@ -41,17 +41,21 @@ IdempotencyKey = Annotated[
 ]
 
 
-def reply(body: BaseModel | str, headers: Mapping[str, str] | None = None) -> Response:
+def reply(
+    body: BaseModel | str, headers: Mapping[str, str] | None = None, status: int = 200
+) -> Response:
     """JSON from a value that is already checked, which FastAPI would otherwise check again."""
     text = body if isinstance(body, str) else body.model_dump_json()
-    return Response(text, headers=headers, media_type="application/json")
+    return Response(text, status, headers, "application/json")
+
+
+def stored_at(resource: str, id: str, is_repeat: bool) -> dict[str, str]:
+    """The headers of a reply to a request that takes an `Idempotency-Key`."""
+    headers = {"Location": f"/v1/{resource}/{id}"}
+    return headers | {"Idempotent-Replayed": "true"} if is_repeat else headers
 
 
 def accepted(submitted: Submitted, body: BaseModel | None = None, under: str = "jobs") -> Response:
     """The 202 for a new job. Declare the route with `status_code=202, response_model=Job`."""
-    headers = {"Location": f"/v1/{under}/{submitted.job.id}"}
-    if submitted.is_repeat:
-        headers["Idempotent-Replayed"] = "true"
-    response = reply(body or submitted.job, headers)
-    response.status_code = 202
-    return response
+    job = submitted.job
+    return reply(body or job, stored_at(under, job.id, submitted.is_repeat), 202)

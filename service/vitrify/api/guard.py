@@ -4,7 +4,7 @@ import inspect
 from collections.abc import AsyncGenerator, Callable, Coroutine
 from typing import Any, TypeVar
 
-from fastapi import APIRouter, HTTPException, Request, Response, Security, params
+from fastapi import APIRouter, HTTPException, Request, Response, params
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from starlette.datastructures import MutableHeaders
@@ -19,7 +19,7 @@ from vitrify.usecases.keys import authenticate
 from vitrify.usecases.service import Service
 
 _Endpoint = TypeVar("_Endpoint", bound=Callable[..., Any])
-_bearer = HTTPBearer(scheme_name="ApiKey", auto_error=False)
+_bearer = HTTPBearer(auto_error=False)
 _body_limits: dict[Callable[..., Any], int] = {}
 
 
@@ -29,7 +29,6 @@ def guarded_router(tag: str) -> APIRouter:
         prefix="/v1",
         tags=[tag],
         route_class=_GuardedRoute,
-        dependencies=[Security(_bearer)],  # only documents the key: dependencies run too late
         responses=documented(401, 403, 422, 503),
     )
 
@@ -45,6 +44,8 @@ def body_limit(size_bytes: int) -> Callable[[_Endpoint], _Endpoint]:
 
 
 class _GuardedRequest(Request):
+    """FastAPI's own `max_body_size` would refuse in plain text, and ahead of a 401."""
+
     limit_bytes: int
 
     async def stream(self) -> AsyncGenerator[bytes, None]:
@@ -69,7 +70,8 @@ class _GuardedRoute(APIRoute):
     def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
         (method,) = options["methods"]
         self._roles = roles = roles_for(method, path)
-        options["openapi_extra"] = {**(options.get("openapi_extra") or {}), "x-roles": list(roles)}
+        access = {"security": [{"ApiKey": []}], "x-roles": list(roles)}
+        options["openapi_extra"] = (options.get("openapi_extra") or {}) | access
         if not options.get("description"):
             named = ", ".join(f"`{role}`" for role in roles)
             options["description"] = f"{inspect.getdoc(endpoint) or ''}\n\nRoles: {named}."
@@ -87,8 +89,8 @@ class _GuardedRoute(APIRoute):
             lanes = Lanes.of_this_loop(service.settings)
             request.state.caller = key = await _caller(request, service, lanes)
             if key.role not in roles:
-                needed = " or ".join(roles)
-                raise ForbiddenError(f"this takes the role {needed}; {key.name} has {key.role}")
+                cause = f"the key {key.name} has the role {key.role}"
+                raise ForbiddenError(f"{cause}, and this takes one of: {', '.join(roles)}")
             if takes_json:  # whatever it is labelled: `curl -d` calls every body a form
                 MutableHeaders(scope=request.scope)["content-type"] = "application/json"
             guarded = _GuardedRequest(request.scope, request.receive)

@@ -1,7 +1,5 @@
 """Prometheus metrics, counted in the API process. Every label has a bounded set of values."""
 
-import time
-from contextlib import suppress
 from http import HTTPMethod
 from typing import get_args
 
@@ -12,14 +10,13 @@ from prometheus_client import (
     ProcessCollector,
     disable_created_metrics,
 )
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from vitrify.api.collectors import DatabaseCollector, InstanceCollector
+from vitrify.engines.catalogue import choose_engine
 from vitrify.engines.solution import AGREEMENT
-from vitrify.errors import UnavailableError
 from vitrify.formulation.request import EngineName
-from vitrify.usecases.answers import Formulation, StoredRecipe
-from vitrify.usecases.monitoring import engine_report
+from vitrify.formulation.site import Site
+from vitrify.store.outcomes import StoredOutcome
 from vitrify.usecases.service import Service
 
 _SECONDS = (0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
@@ -30,7 +27,6 @@ _ENGINES = get_args(get_args(EngineName)[0])
 class Metrics:
     def __init__(self, service: Service) -> None:
         disable_created_metrics()  # type: ignore[no-untyped-call]
-        self._service = service
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         registry.register(InstanceCollector(service))
@@ -76,48 +72,25 @@ class Metrics:
             (self._outcomes, ("optimal", "infeasible")),
             (self._comparisons, ("agreed", "disagreed")),
             (self._fallbacks, _ENGINES),
+            (self._solve_duration, _ENGINES),
         ):
             for value in values:
                 family.labels(value)
 
-    def count_outcome(self, answer: Formulation, took_s: float) -> None:
-        """It may read the database, so call it once the reply has gone."""
-        self._outcomes.labels(answer.status).inc()
-        if isinstance(answer, StoredRecipe):
-            self._loading.labels(answer.plant).observe(answer.waste_loading)
-        with suppress(UnavailableError):
-            asked, answered, gap = engine_report(self._service, answer)
-            self._solve_duration.labels(asked).observe(took_s)
-            if isinstance(answer, StoredRecipe) and answered != asked:
+    def count_request(self, method: str, route: str | None, status: int, took_s: float) -> None:
+        method = method if method in HTTPMethod.__members__ else "other"
+        self.requests.labels(method, route or "other", status).inc()
+        self.duration.labels(route or "other").observe(took_s)
+
+    def count_outcome(self, site: Site, stored: StoredOutcome, took_s: float) -> None:
+        outcome, asked = stored.outcome, choose_engine(site, stored.request)
+        self._outcomes.labels(outcome.status).inc()
+        self._solve_duration.labels(asked).observe(took_s)
+        if outcome.batch:
+            self._loading.labels(site.plant.name).observe(outcome.batch.waste_loading)
+            if outcome.engine != asked:
                 self._fallbacks.labels(asked).inc()
-            if gap is not None:
-                self._gap.labels(asked).observe(abs(gap))
-                self._comparisons.labels("agreed" if abs(gap) <= AGREEMENT else "disagreed").inc()
-
-
-class CountRequests:
-    """ASGI middleware."""
-
-    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
-        self._app = app
-        self._metrics = metrics
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            await self._app(scope, receive, send)
-            return
-        started, status = time.perf_counter(), 500
-
-        async def note_status(message: Message) -> None:
-            nonlocal status
-            if message["type"] == "http.response.start":
-                status = message["status"]
-            await send(message)
-
-        try:
-            await self._app(scope, receive, note_status)
-        finally:
-            route = getattr(scope.get("route"), "path", "other")
-            method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
-            self._metrics.requests.labels(method, route, status).inc()
-            self._metrics.duration.labels(route).observe(time.perf_counter() - started)
+        if outcome.engine_gap is not None:
+            gap = abs(outcome.engine_gap)
+            self._gap.labels(asked).observe(gap)
+            self._comparisons.labels("agreed" if gap <= AGREEMENT else "disagreed").inc()

@@ -7,17 +7,16 @@ from fastapi import Path, Response
 from pydantic import BaseModel
 
 from vitrify.api.context import reply
+from vitrify.api.openapi import BINARY
 
 VersionInPath = Annotated[int, Path(ge=1, lt=2**31)]
 
 BYTES = "application/octet-stream"
-A_FILE: dict[int | str, dict[str, object]] = {200: {"content": {BYTES: {}}}}
+A_FILE: dict[int | str, dict[str, object]] = {200: {"content": {BYTES: {"schema": BINARY}}}}
 
 
 def created(body: BaseModel, resource: str, name: str, version: int) -> Response:
-    response = reply(body, {"Location": f"/v1/{resource}/{name}/versions/{version}"})
-    response.status_code = 201
-    return response
+    return reply(body, {"Location": f"/v1/{resource}/{name}/versions/{version}"}, 201)
 
 
 def attachment(content: bytes, file_name: str) -> Response:

@@ -1,4 +1,4 @@
-"""Questions about a feed. A stored one is judged by the versions that formulated it."""
+"""Questions that store nothing. A stored feed is judged by the versions that formulated it."""
 
 import time
 
@@ -7,9 +7,15 @@ from vitrify.analysis.explanation import Explanation
 from vitrify.analysis.flexibility import Flexibility, FlexibilityRequest
 from vitrify.analysis.monte_carlo import MonteCarlo, MonteCarloRequest
 from vitrify.errors import ConflictError
+from vitrify.formulation.prediction import PredictRequest
 from vitrify.usecases import tasks
 from vitrify.usecases.links import stored_with_feed
 from vitrify.usecases.service import Service
+
+
+def predict(service: Service, request: PredictRequest) -> str:
+    """`Predictions`, as JSON."""
+    return service.run(service.serving_set_id(request.plant), tasks.predict_as_json, request)
 
 
 def explain(service: Service, formulation_id: str) -> Explanation:

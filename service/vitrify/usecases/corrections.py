@@ -6,13 +6,19 @@ from pydantic import Field, model_validator
 
 from vitrify.chemistry.feed import OXIDE_WHOLE, SIZES, Feed, Size
 from vitrify.errors import InvalidInputError
+from vitrify.formulation.melter_feed import SUCROSE_KG_PER_L
+from vitrify.formulation.outcome import Outcome
 from vitrify.formulation.request import Kilograms, OptimizeRequest
+from vitrify.formulation.site import Site
 from vitrify.spec import Fraction, Name, Spec
 from vitrify.store import outcomes, steps
 from vitrify.usecases.answers import Formulation, describe
 from vitrify.usecases.links import stored_with_feed
 from vitrify.usecases.service import Service
 from vitrify.usecases.verify import Verification, describe_verification
+
+_OVERFILL = 0.005
+"""A first recipe fills `vessel_volume_l` exactly, so finishing it may pass that by a little."""
 
 
 class Correction(Spec):
@@ -28,6 +34,8 @@ class Correction(Spec):
     """All of each chemical that has gone in so far, in this step and earlier ones."""
     unavailable: tuple[Name, ...] | None = Field(None, max_length=100)
     """Chemicals of which no more can be added. Left out, the formulation's."""
+    vessel_capacity_l: Size | None = None
+    """The most that the vessel may hold. Left out, the batch's first `vessel_volume_l`, if any."""
 
     @model_validator(mode="after")
     def _has_one_size(self) -> Self:
@@ -79,6 +87,44 @@ def correction_request(
         "objective": "loading",  # with no loading to reach, the least cost would give it away
     }
     return before.model_copy(update=changes)
+
+
+def vessel_capacity_l(
+    service: Service, formulation_id: str, correction: Correction
+) -> float | None:
+    if correction.vessel_capacity_l:
+        return correction.vessel_capacity_l
+    with service.database.read() as connection:
+        first = outcomes.get(connection, steps.steps_of(connection, formulation_id)[0])
+    filled_l = first.request.feed.vessel_volume_l
+    return filled_l and filled_l * (1 + _OVERFILL)
+
+
+def require_room(
+    request: OptimizeRequest, capacity_l: float | None, site: Site, outcome: Outcome
+) -> None:
+    """Refuses further additions that would overflow the vessel. Volumes add."""
+    batch, heel, field = outcome.batch, request.heel, "vessel_capacity_l"
+    if not (capacity_l and batch and any(batch.additions_kg)):
+        return
+    if batch.feed_volume_l is None:
+        raise InvalidInputError("the volume of a feed given as oxides is not known", field)
+    if heel and heel.oxide_mass_kg and heel.volume_l is None:
+        raise InvalidInputError("the formulation gave no volume for its heel", field)
+    taken_l = batch.feed_volume_l + batch.water_l + batch.sucrose_kg / SUCROSE_KG_PER_L
+    taken_l += (heel.volume_l or 0) if heel else 0
+    total_kg = site.chemical_vector(request.added_kg, "added_kg") + batch.additions_kg
+    for (name, chemical), kg in zip(site.plant.chemicals.items(), total_kg.tolist(), strict=True):
+        if chemical.density_kg_per_l:
+            taken_l += kg / chemical.density_kg_per_l
+        elif kg:
+            raise InvalidInputError(f"the plant gives no density for {name}", field)
+    if taken_l > capacity_l:
+        cause = (
+            f"the least further additions would bring the batch to {taken_l:.6g} L, past "
+            f"{capacity_l:.6g} L; if the vessel holds more, give its capacity here"
+        )
+        raise InvalidInputError(cause, field)
 
 
 def steps_of(service: Service, formulation_id: str) -> Steps:

@@ -1,4 +1,4 @@
-"""Making and revoking keys, who is calling, and the admin key of a first start."""
+"""Making and revoking keys, who is calling, who changed what, and the first admin key."""
 
 import logging
 import secrets
@@ -12,7 +12,8 @@ from pydantic import StrictBool
 from vitrify.errors import ConflictError, InvalidInputError
 from vitrify.settings import KEY_PATTERN
 from vitrify.spec import Name, Spec
-from vitrify.store import keys
+from vitrify.store import audit, keys
+from vitrify.store.audit import AuditPage, AuditSearch
 from vitrify.store.caller import Role
 from vitrify.store.keys import ApiKey, KeySummary
 from vitrify.usecases.service import Service, make_data_dir
@@ -91,6 +92,11 @@ def revoke_key(service: Service, name: str, by: str) -> KeySummary:
     with service.database.write_catalogue() as connection:
         keys.revoke(connection, name, by)
         return keys.summary(connection, name)
+
+
+def list_changes(service: Service, search: AuditSearch) -> AuditPage:
+    with service.database.read() as connection:
+        return audit.page(connection, search)
 
 
 def new_secret() -> str:

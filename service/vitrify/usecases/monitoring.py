@@ -4,13 +4,11 @@ import threading
 from concurrent.futures import Future
 from typing import NamedTuple
 
-from vitrify.engines.catalogue import choose_engine
 from vitrify.errors import UnavailableError
-from vitrify.store import job_counts, outcomes, plants
+from vitrify.store import job_counts, plants
 from vitrify.store.database import Connection
 from vitrify.store.plants import PlantSummary
 from vitrify.usecases import drift
-from vitrify.usecases.answers import Formulation
 from vitrify.usecases.batch_tally import Tally
 from vitrify.usecases.service import Service
 
@@ -75,20 +73,3 @@ class Lookout:
                 else:
                     running += counts
         return self._ended_total + running
-
-
-class EngineReport(NamedTuple):
-    asked: str
-    """By the request or, if that named none, by the rule of choice."""
-    answered: str | None
-    gap: float | None
-    """The loading found by the engine asked for, less that found by `sqp`."""
-
-
-def engine_report(service: Service, answer: Formulation) -> EngineReport:
-    if answer.request.get("engine") == "sqp":  # the quick path is spared the read
-        return EngineReport("sqp", "sqp", None)
-    with service.database.read() as connection:
-        stored = outcomes.get(connection, answer.id)
-    asked = choose_engine(service.site(stored.model_set_id), stored.request)
-    return EngineReport(asked, stored.outcome.engine, stored.outcome.engine_gap)

@@ -9,7 +9,7 @@ from vitrify.analysis.verification import Verdict, verify
 from vitrify.formulation.request import VerifyRequest
 from vitrify.store import idempotency, steps
 from vitrify.store.keys import ApiKey
-from vitrify.usecases.idempotency import once
+from vitrify.usecases.idempotency import Once, once
 from vitrify.usecases.links import plant_of_step
 from vitrify.usecases.service import Service
 
@@ -31,7 +31,7 @@ def verify_batch(
     request: VerifyRequest,
     caller: ApiKey | None = None,
     idempotency_key: str | None = None,
-) -> Verification:
+) -> Once[Verification]:
     """By the models that serve now. It is committed before it is returned."""
 
     def make(claim: idempotency.Claim | None) -> Verification:
@@ -51,7 +51,7 @@ def verify_batch(
                 idempotency.add(connection, claim, row.id)
         return describe_verification(service, row)
 
-    return once(service, caller, idempotency_key, "verify", request, make, get_verification).answer
+    return once(service, caller, idempotency_key, "verify", request, make, get_verification)
 
 
 def get_verification(service: Service, verification_id: str) -> Verification:

@@ -4,6 +4,7 @@ from fastapi import Response
 
 from vitrify.api.context import Caller, IdempotencyKey, TheService, accepted, reply
 from vitrify.api.guard import guarded_router
+from vitrify.api.openapi import BINARY
 from vitrify.api.problems import documented
 from vitrify.jobs.queue import Order, submit
 from vitrify.learning.plots import Plot
@@ -53,7 +54,7 @@ def get_comparison(id: str, service: TheService) -> Response:
 @router.get(
     "/comparisons/{id}/plots/{plot}.png",
     response_class=Response,
-    responses={200: {"description": "The plot", "content": {"image/png": {}}}}
+    responses={200: {"description": "The plot", "content": {"image/png": {"schema": BINARY}}}}
     | documented(404, 409),
 )
 def get_comparison_plot(id: str, plot: Plot, service: TheService) -> Response:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client.exposition import choose_encoder
 
 from vitrify.api.context import TheMetrics
 from vitrify.api.problems import documented
@@ -34,6 +34,7 @@ def check_readiness(request: Request) -> Health:
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def get_metrics(metrics: TheMetrics) -> Response:
-    """Metrics in Prometheus's text format."""
-    return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+def get_metrics(request: Request, metrics: TheMetrics) -> Response:
+    """Metrics in Prometheus's text format, or as OpenMetrics if `Accept` asks for that."""
+    encode, media_type = choose_encoder(request.headers.get("accept", ""))
+    return Response(encode(metrics.registry), media_type=media_type)

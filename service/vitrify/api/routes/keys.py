@@ -1,11 +1,14 @@
-"""`/v1/keys`."""
+"""`/v1/keys` and `/v1/audit`."""
 
-from fastapi import Response
+from typing import Annotated
+
+from fastapi import Query, Response
 
 from vitrify.api.context import Caller, TheService, reply
 from vitrify.api.guard import guarded_router
 from vitrify.api.problems import documented
 from vitrify.spec import Name
+from vitrify.store.audit import AuditPage, AuditSearch
 from vitrify.store.keys import KeySummary
 from vitrify.usecases import keys as usecase
 
@@ -22,9 +25,7 @@ router = guarded_router("access")
 def create_key(request: usecase.NewKey, service: TheService, caller: Caller) -> Response:
     """The secret is shown this once: only its hash is kept."""
     key = usecase.create_key(service, request, caller.name)
-    response = reply(key, {"Cache-Control": "no-store"})
-    response.status_code = 201
-    return response
+    return reply(key, {"Cache-Control": "no-store"}, 201)
 
 
 @router.get("/keys", response_description="Oldest first")
@@ -51,3 +52,9 @@ def change_key(
 def revoke_key(name: Name, service: TheService, caller: Caller) -> KeySummary:
     """Every instance refuses it from the next request on. The last admin key cannot be revoked."""
     return usecase.revoke_key(service, name, caller.name)
+
+
+@router.get("/audit", response_model=AuditPage, response_description="A page, newest first")
+def list_changes(search: Annotated[AuditSearch, Query()], service: TheService) -> Response:
+    """Who changed which dataset, model, plant or key, and when."""
+    return reply(usecase.list_changes(service, search))

@@ -8,6 +8,7 @@ from starlette.datastructures import UploadFile
 
 from vitrify.api.context import Caller, TheService, reply
 from vitrify.api.guard import body_limit, guarded_router
+from vitrify.api.openapi import BINARY, schema_of
 from vitrify.api.problems import documented
 from vitrify.api.uploads import spooled
 from vitrify.errors import InvalidInputError
@@ -22,32 +23,15 @@ router = guarded_router("learning")
 _MOST_FIELDS = 10
 
 
-def _inlined(schema: Any, definitions: dict[str, Any]) -> Any:
-    if isinstance(schema, list):
-        return [_inlined(part, definitions) for part in schema]
-    if not isinstance(schema, dict):
-        return schema
-    target = definitions[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else {}
-    parts = (target | schema).items()
-    return {key: _inlined(part, definitions) for key, part in parts if key != "$ref"}
-
-
 def _either_body() -> dict[str, Any]:
     """FastAPI describes one kind of body for a route, and this one takes two."""
-    document, form = Specimens.model_json_schema(), FileOptions.model_json_schema()
-    definitions = document.pop("$defs")
-    form["properties"]["file"] = {"type": "string", "format": "binary"}
+    form = schema_of(FileOptions) | {"title": "MeasurementUpload", "required": ["file"]}
+    form["properties"]["file"] = BINARY
     content = {
-        "application/json": {"schema": _inlined(document, definitions)},
-        "multipart/form-data": {"schema": form | {"required": ["file"]}},
+        "application/json": {"schema": schema_of(Specimens)},
+        "multipart/form-data": {"schema": form},
     }
     return {"requestBody": {"required": True, "content": content}}
-
-
-def _created(receipt: Receipt) -> Response:
-    response = reply(receipt)
-    response.status_code = 201
-    return response
 
 
 @router.post(
@@ -69,7 +53,7 @@ async def add_measurements(request: Request, service: TheService, caller: Caller
 
         def add_document() -> Response:
             specimens = validate(Specimens, parse_json(body))
-            return _created(usecase.add_measurements(service, specimens, caller.name))
+            return reply(usecase.add_measurements(service, specimens, caller.name), status=201)
 
         return await run_in_threadpool(add_document)
 
@@ -81,7 +65,7 @@ async def add_measurements(request: Request, service: TheService, caller: Caller
         def add_file() -> Response:
             with spooled(upload.file) as path:
                 receipt = usecase.add_file(service, path, upload.filename, options, caller.name)
-            return _created(receipt)
+            return reply(receipt, status=201)
 
         return await run_in_threadpool(add_file)
 
@@ -122,4 +106,4 @@ def correct_measurement(
     id: str, amendment: usecase.Amendment, service: TheService, caller: Caller
 ) -> Response:
     """Give the right value. The old one is kept."""
-    return _created(usecase.correct(service, id, amendment, caller.name))
+    return reply(usecase.correct(service, id, amendment, caller.name), status=201)

@@ -1,6 +1,8 @@
 """`/v1/models` and `/v1/trainings`."""
 
-from fastapi import Response, UploadFile
+from typing import Annotated
+
+from fastapi import Form, Response, UploadFile
 
 from vitrify.api import problems
 from vitrify.api.context import Caller, IdempotencyKey, TheService, accepted, reply
@@ -9,7 +11,7 @@ from vitrify.api.problems import documented
 from vitrify.api.registry import A_FILE, VersionInPath, attachment, created
 from vitrify.jobs.queue import Order, submit
 from vitrify.learning.objection import Objection
-from vitrify.spec import Name
+from vitrify.spec import Name, Spec
 from vitrify.store.aliases import Move
 from vitrify.store.jobs import Job
 from vitrify.store.models import ModelSummary
@@ -18,6 +20,13 @@ from vitrify.usecases import promotion, training
 from vitrify.usecases.models import ModelVersion
 
 router = guarded_router("models")
+
+
+class ModelUpload(Spec):
+    """A model to import."""
+
+    file: UploadFile
+    """As another installation exported it."""
 
 
 class PromotionProblem(problems.Problem):
@@ -79,9 +88,14 @@ def list_model_versions(name: Name, service: TheService) -> list[ModelSummary]:
     responses=documented(400, 409, 413),
 )
 @body_limit(usecase.MOST_MODEL_BYTES + 100_000)
-def import_model(name: Name, file: UploadFile, service: TheService, caller: Caller) -> Response:
+def import_model(
+    name: Name,
+    upload: Annotated[ModelUpload, Form(media_type="multipart/form-data")],
+    service: TheService,
+    caller: Caller,
+) -> Response:
     """Check an exported file, and keep it as the next version. No code in it is ever run."""
-    model = usecase.import_model(service, name, file.file.read(), caller.name)
+    model = usecase.import_model(service, name, upload.file.file.read(), caller.name)
     return created(model, "models", name, model.version)
 
 

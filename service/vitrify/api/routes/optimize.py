@@ -1,20 +1,31 @@
 """`/v1/optimize`, and corrections."""
 
 import time
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Body, Response
-from starlette.background import BackgroundTask
 
 from vitrify.api import problems
-from vitrify.api.context import Caller, IdempotencyKey, TheMetrics, TheService, reply
+from vitrify.api.context import Caller, IdempotencyKey, TheMetrics, TheService, reply, stored_at
 from vitrify.api.guard import guarded_router
+from vitrify.api.metrics import Metrics
+from vitrify.formulation.outcome import Outcome
 from vitrify.formulation.recipe import Conflict
 from vitrify.formulation.request import OptimizeRequest
-from vitrify.store.outcomes import Heading
+from vitrify.formulation.site import Site
+from vitrify.store.keys import ApiKey
+from vitrify.store.outcomes import Heading, StoredOutcome
 from vitrify.usecases import optimize as usecase
-from vitrify.usecases.answers import Formulation, StoredRecipe
-from vitrify.usecases.corrections import Correction, correction_request
+from vitrify.usecases.answers import StoredRecipe
+from vitrify.usecases.corrections import (
+    Correction,
+    correction_request,
+    require_room,
+    vessel_capacity_l,
+)
+from vitrify.usecases.service import Service
 
 router = guarded_router("formulations")
 
@@ -56,23 +67,7 @@ def optimize(
     idempotency_key: IdempotencyKey = None,
 ) -> Response:
     """The additions that give the highest waste loading with every interval inside its limits."""
-    started = time.perf_counter()
-    answer, is_repeat = usecase.optimize(service, request, caller.purpose, caller, idempotency_key)
-    response = _render(answer, {"Location": f"/v1/formulations/{answer.id}"})
-    if is_repeat:
-        response.headers["Idempotent-Replayed"] = "true"
-    elif answer.purpose == "live":
-        took_s = time.perf_counter() - started
-        response.background = BackgroundTask(metrics.count_outcome, answer, took_s)
-    return response
-
-
-def _render(answer: Formulation, headers: dict[str, str]) -> Response:
-    if isinstance(answer, StoredRecipe):
-        return reply(answer, headers)
-    fields = {name: value for name, value in answer if name in NoFeasibleRecipe.model_fields}
-    problem = NoFeasibleRecipe(**fields | problems.heading(422, "No feasible recipe"))
-    return problems.respond(problem, headers)
+    return _formulate(request, service, caller, metrics, idempotency_key)
 
 
 @router.post(
@@ -92,4 +87,30 @@ def correct_batch(
 ) -> Response:
     """The least further additions that make acceptable what is in the vessel."""
     request = correction_request(service, id, correction)
-    return optimize(request, service, caller, metrics, idempotency_key)
+    check = partial(require_room, request, vessel_capacity_l(service, id, correction))
+    return _formulate(request, service, caller, metrics, idempotency_key, check)
+
+
+def _formulate(
+    request: OptimizeRequest,
+    service: Service,
+    caller: ApiKey,
+    metrics: Metrics,
+    idempotency_key: str | None,
+    check: Callable[[Site, Outcome], None] | None = None,
+) -> Response:
+    started = time.perf_counter()
+
+    def count(site: Site, stored: StoredOutcome) -> None:
+        if stored.purpose == "live":
+            metrics.count_outcome(site, stored, time.perf_counter() - started)
+
+    answer, is_repeat = usecase.optimize(
+        service, request, caller.purpose, caller, idempotency_key, check=check, on_stored=count
+    )
+    headers = stored_at("formulations", answer.id, is_repeat)
+    if isinstance(answer, StoredRecipe):
+        return reply(answer, headers)
+    fields = {name: value for name, value in answer if name in NoFeasibleRecipe.model_fields}
+    problem = NoFeasibleRecipe(**fields | problems.heading(422, "No feasible recipe"))
+    return problems.respond(problem, headers)

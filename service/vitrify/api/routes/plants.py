@@ -6,6 +6,7 @@ from fastapi import Depends, Request, Response
 
 from vitrify.api.context import Caller, TheService, reply
 from vitrify.api.guard import guarded_router
+from vitrify.api.openapi import BINARY
 from vitrify.api.problems import documented
 from vitrify.api.registry import VersionInPath, created
 from vitrify.spec import Name
@@ -17,7 +18,8 @@ router = guarded_router("plants")
 
 _YAML = "application/yaml"
 _PLANT = {"schema": {"$ref": "#/components/schemas/Plant"}}
-_SHOWN: dict[int | str, dict[str, object]] = {200: {"content": {_YAML: _PLANT}}, **documented(404)}
+_FILE = {"schema": BINARY}
+_SHOWN: dict[int | str, dict[str, object]] = {200: {"content": {_YAML: _FILE}}, **documented(404)}
 Format = Literal["json", "yaml"]
 
 
@@ -32,7 +34,7 @@ async def _body(request: Request) -> bytes:
     response_description="The plant, which now serves",
     responses=documented(400, 413),
     openapi_extra={
-        "requestBody": {"required": True, "content": {"application/json": _PLANT, _YAML: _PLANT}}
+        "requestBody": {"required": True, "content": {"application/json": _PLANT, _YAML: _FILE}}
     },
 )
 def create_plant(

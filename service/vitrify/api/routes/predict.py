@@ -6,7 +6,7 @@ from vitrify.api.context import TheService, reply
 from vitrify.api.guard import body_limit, guarded_router
 from vitrify.api.problems import documented
 from vitrify.formulation.prediction import Predictions, PredictRequest
-from vitrify.usecases import predict as usecase
+from vitrify.usecases import analyses
 
 router = guarded_router("predictions")
 
@@ -21,4 +21,4 @@ router = guarded_router("predictions")
 @body_limit(32_000_000)
 def predict(request: PredictRequest, service: TheService) -> Response:
     """Each property with its interval, and whether the glass is in the models' range."""
-    return reply(usecase.predict(service, request))
+    return reply(analyses.predict(service, request))

@@ -2,7 +2,7 @@
 
 from fastapi import Response
 
-from vitrify.api.context import Caller, IdempotencyKey, TheService, reply
+from vitrify.api.context import Caller, IdempotencyKey, TheService, reply, stored_at
 from vitrify.api.guard import guarded_router
 from vitrify.api.problems import documented
 from vitrify.formulation.request import VerifyRequest
@@ -25,8 +25,8 @@ def verify(
     idempotency_key: IdempotencyKey = None,
 ) -> Response:
     """An unacceptable batch is an answer too: the status is 200, and `acceptable` is false."""
-    verification = usecase.verify_batch(service, request, caller, idempotency_key)
-    return reply(verification, {"Location": f"/v1/verifications/{verification.id}"})
+    verification, is_repeat = usecase.verify_batch(service, request, caller, idempotency_key)
+    return reply(verification, stored_at("verifications", verification.id, is_repeat))
 
 
 @router.get(

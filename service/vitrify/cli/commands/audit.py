@@ -16,8 +16,8 @@ def command(as_json: bool, **filters: object) -> None:
     service = registry.service()
 
     from vitrify.store.audit import AuditSearch
-    from vitrify.usecases.audit import list_changes
     from vitrify.usecases.documents import validate
+    from vitrify.usecases.keys import list_changes
 
     page = list_changes(service, validate(AuditSearch, filters))
     columns = ("id", "created_at", "created_by", "action", "kind", "name", "details")

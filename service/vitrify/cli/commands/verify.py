@@ -23,7 +23,7 @@ def command(file: BinaryIO) -> None:
 
     request = validate(VerifyRequest, parse_json(file.read()))
     with open_service(read_settings()) as service:
-        verification = verify_batch(service, request)
+        verification = verify_batch(service, request).answer
     click.echo(verification.model_dump_json(indent=2))
     if not verification.acceptable:
         click.echo(f"Not acceptable: it breaks {', '.join(verification.broken)}", err=True)
