@@ -3,14 +3,14 @@
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal, Unpack
 
 import numpy as np
 from pydantic import JsonValue
 
 from vitrify.errors import InvalidInputError
 from vitrify.learning.record import ModelRecord, library_versions
-from vitrify.learning.training import TrainingSettings, fits_for, recorded_model
+from vitrify.learning.training import About, TrainingSettings, fits_for, recorded_model
 from vitrify.surrogates.base import Fit, Learner, Sample, Surrogate
 from vitrify.surrogates.combinations import Blend, Projected, project
 from vitrify.surrogates.kernel_sum import KernelSum
@@ -19,14 +19,16 @@ from vitrify.surrogates.onnx_networks import read_network
 from vitrify.surrogates.piecewise import Piecewise
 from vitrify.surrogates.pipelines import InputUnit, from_estimator, input_matrix
 from vitrify.uncertainty.checking import check
-from vitrify.uncertainty.fits import DEFAULT_FOLDS
+from vitrify.uncertainty.fits import DEFAULT_FOLDS, Fits
 from vitrify.uncertainty.method import IntervalMethod
 from vitrify.uncertainty.methods import default_method
-from vitrify.uncertainty.property_model import Origin, PropertyModel, Scale
+from vitrify.uncertainty.property_model import PropertyModel, Scale
 from vitrify.uncertainty.stated import Stated, stated_predictor
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
+
+_SEED = 0
 
 
 class _Imported(Learner):
@@ -46,13 +48,9 @@ def import_estimator(
     sample: Sample,
     *,
     fitted_to_sample: bool,
-    unit: str,
-    scale: Scale,
-    origin: Origin,
-    data: Mapping[str, JsonValue],
     interval: IntervalMethod | None = None,
     input_unit: InputUnit = "mass_fraction",
-    seed: int = 0,
+    **about: Unpack[About],
 ) -> PropertyModel:
     """A model that predicts what `estimator` does, with its interval and record from `sample`.
 
@@ -73,17 +71,15 @@ def import_estimator(
         copy = clone(estimator)
         unseeded = [k for k, v in copy.get_params().items() if "random_state" in k and v is None]
         with warnings.catch_warnings(action="ignore"):
-            copy.set_params(**dict.fromkeys(unseeded, seed)).fit(inputs, rows.values)
+            copy.set_params(**dict.fromkeys(unseeded, _SEED)).fit(inputs, rows.values)
         return from_estimator(copy, rows.glasses, matrix)
 
     learner = (_ImportedClassifier if is_classifier(estimator) else _Imported)(given=given)
-    method = interval or default_method(learner)
-    method.check_pairing(learner)
+    fits, method = _fits_and_method(learner, sample, about["scale"], interval)
     if fitted_to_sample and method.method == "split_conformal":
         raise InvalidInputError(
             "`split_conformal` needs rows that the estimator has not seen", "interval.method"
         )
-    fits = fits_for(learner, sample, scale, seed, DEFAULT_FOLDS)
     matrix = input_matrix(estimator, sample.components, input_unit)
     whole = from_estimator(estimator, sample.glasses, matrix)
     if (
@@ -101,7 +97,7 @@ def import_estimator(
         "fitted_to_sample": fitted_to_sample,
         "interval": method.model_dump(mode="json"),
     }
-    return recorded_model(fits, method, settings, unit=unit, scale=scale, origin=origin, data=data)
+    return recorded_model(fits, method, settings, **about)
 
 
 def import_network(
@@ -109,12 +105,9 @@ def import_network(
     sample: Sample,
     inputs: Sequence[str],
     *,
-    unit: str,
-    scale: Scale,
-    origin: Origin,
-    data: Mapping[str, JsonValue],
     interval: IntervalMethod | None = None,
     input_unit: InputUnit = "mass_fraction",
+    **about: Unpack[About],
 ) -> PropertyModel:
     """The dense network of an ONNX file, which takes the components `inputs` in that order.
 
@@ -127,9 +120,7 @@ def import_network(
         )
     matrix = input_matrix(SimpleNamespace(feature_names_in_=inputs), sample.components, input_unit)
     learner = _Imported(given=lambda _: Fit(mean))
-    method = interval or default_method(learner)
-    method.check_pairing(learner)
-    fits = fits_for(learner, sample, scale, 0, DEFAULT_FOLDS)
+    fits, method = _fits_and_method(learner, sample, about["scale"], interval)
     mean: Surrogate = (
         network.behind(matrix, np.zeros(size)).with_trend(sample.glasses)
         if isinstance(network, Piecewise)
@@ -140,7 +131,15 @@ def import_network(
         "input_unit": input_unit,
         "interval": method.model_dump(mode="json"),
     }
-    return recorded_model(fits, method, settings, unit=unit, scale=scale, origin=origin, data=data)
+    return recorded_model(fits, method, settings, **about)
+
+
+def _fits_and_method(
+    learner: Learner, sample: Sample, scale: Scale, interval: IntervalMethod | None
+) -> tuple[Fits, IntervalMethod]:
+    method = interval or default_method(learner)
+    method.check_pairing(learner)
+    return fits_for(learner, sample, scale, _SEED, DEFAULT_FOLDS), method
 
 
 def _rows_known(surrogate: Surrogate, sample: Sample) -> int:

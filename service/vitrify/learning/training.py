@@ -1,6 +1,7 @@
 """From a table's rows and some settings to a model with its record."""
 
 from collections.abc import Mapping
+from typing import TypedDict, Unpack
 
 import numpy as np
 from pydantic import Field, JsonValue
@@ -48,14 +49,19 @@ class TrainingSettings(Spec):
         return method
 
 
+class About(TypedDict):
+    """What a model is of, and what it was made from."""
+
+    unit: str
+    scale: Scale
+    origin: Origin
+    data: Mapping[str, JsonValue]
+
+
 def train(
     sample: Sample,
     settings: TrainingSettings,
-    *,
-    unit: str,
-    scale: Scale,
-    origin: Origin,
-    data: Mapping[str, JsonValue],
+    **about: Unpack[About],
 ) -> PropertyModel:
     """Fit to every row of `sample`, whose values are on the modelling scale already.
 
@@ -64,13 +70,13 @@ def train(
     """
     method = settings.method()
     learner = settings.tuning.around(settings.surrogate) if settings.tuning else settings.surrogate
-    fits = fits_for(learner, sample, scale, settings.seed, settings.folds)
+    fits = fits_for(learner, sample, about["scale"], settings.seed, settings.folds)
     filled_in = settings.model_copy(update={"interval": method}).model_dump(mode="json")
     if isinstance(fits.whole, TunedFit):
         filled_in["surrogate"] = fits.whole.chosen.model_dump(mode="json")
     else:
         del filled_in["tuning"]
-    return recorded_model(fits, method, filled_in, unit=unit, scale=scale, origin=origin, data=data)
+    return recorded_model(fits, method, filled_in, **about)
 
 
 def fits_for(learner: Learner, sample: Sample, scale: Scale, seed: int, folds: int) -> Fits:
@@ -96,20 +102,17 @@ def recorded_model(
     fits: Fits,
     method: IntervalMethod,
     settings: dict[str, JsonValue],
-    *,
-    unit: str,
-    scale: Scale,
-    origin: Origin,
-    data: Mapping[str, JsonValue],
+    **about: Unpack[About],
 ) -> PropertyModel:
     """Calibrate `fits` by `method`, and judge the pairing on the same folds."""
     sample, classifies = fits.sample, fits.learner.classifies
+    unit, scale, origin = about["unit"], about["scale"], about["origin"]
     judged = Judged.of(sample, ((rows, method.build(others)) for rows, others in fits.splits))
     predictor = method.build(fits)
     lowest, highest = valid_range(sample.glasses)
     ratio = width_ratio(predictor, sample.glasses, lowest, highest)
     record = ModelRecord(
-        data=dict(data),
+        data=dict(about["data"]),
         origin=origin,
         rows=len(sample.values),
         family=fits.learner.family,

@@ -8,13 +8,14 @@ import numpy as np
 from vitrify.errors import InvalidInputError
 from vitrify.learning.importing import import_estimator, import_network
 from vitrify.learning.provenance import combined_origin
+from vitrify.learning.training import About
 from vitrify.surrogates.onnx_networks import MOST_BYTES
 from vitrify.surrogates.pipelines import InputUnit
 from vitrify.uncertainty.methods import AnyMethod
 from vitrify.uncertainty.property_model import Origin
 from vitrify.usecases.models import ModelVersion, add_model
 from vitrify.usecases.service import Service
-from vitrify.usecases.training import TrainingData, load_rows, open_rows
+from vitrify.usecases.training import Rows, TrainingData, load_rows, open_rows
 
 
 class EstimatorImport(TrainingData):
@@ -43,12 +44,9 @@ def add_estimator(service: Service, path: Path, request: EstimatorImport, by: st
         estimator,
         rows.sample,
         fitted_to_sample=request.fitted_to_datasets,
-        unit=rows.unit,
-        scale=rows.scale,
-        origin=combined_origin([request.origin, rows.origin]),
-        data={**rows.data, "estimator_sha256": hashlib.sha256(path.read_bytes()).hexdigest()},
         interval=request.interval,
         input_unit=request.input_unit,
+        **_about(request, rows, "estimator_sha256", path.read_bytes()),
     )
     return add_model(service, request.model, model.to_bytes(), by, rows.datasets)
 
@@ -64,14 +62,20 @@ def add_network(service: Service, path: Path, request: EstimatorImport, by: str)
         content,
         rows.sample,
         rows.table_components,
+        interval=request.interval,
+        input_unit=request.input_unit,
+        **_about(request, rows, "onnx_sha256", content),
+    )
+    return add_model(service, request.model, model.to_bytes(), by, rows.datasets)
+
+
+def _about(request: EstimatorImport, rows: Rows, hash_key: str, file: bytes) -> About:
+    return About(
         unit=rows.unit,
         scale=rows.scale,
         origin=combined_origin([request.origin, rows.origin]),
-        data={**rows.data, "onnx_sha256": hashlib.sha256(content).hexdigest()},
-        interval=request.interval,
-        input_unit=request.input_unit,
+        data={**rows.data, hash_key: hashlib.sha256(file).hexdigest()},
     )
-    return add_model(service, request.model, model.to_bytes(), by, rows.datasets)
 
 
 def _name_inputs(estimator: object, components: tuple[str, ...]) -> None:
