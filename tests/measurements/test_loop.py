@@ -1,15 +1,25 @@
 """Alarms, wider intervals and retraining, through the service."""
 
+import itertools
+import os
+import subprocess
+import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
 
 from models import simulation
-from vitrify.errors import VitrifyError
+from vitrify.errors import ConflictError, VitrifyError
+from vitrify.formulation.request import OptimizeRequest
 from vitrify.jobs.foreground import run_job
 from vitrify.jobs.retrainings import retraining_order
+from vitrify.jobs.runner import running_jobs
+from vitrify.learning import replay
 from vitrify.learning.specimen import Specimens
 from vitrify.store import models, plants
 from vitrify.usecases import retraining
@@ -55,6 +65,7 @@ def test_from_a_shift_to_a_promoted_challenger(service, quiet_client, send, spec
     assert after["models"]["viscosity"]["version"] == 2
     low, high = after["properties"]["viscosity"]["model_interval"]
     assert 0.4 < np.log(high / low) / 2 < 0.8
+    assert [it.coverage > 0.99 for it in list_models(service, MODEL)] == [False, True]
     assert quiet_client.get(f"/v1/formulations/{before['id']}").json() == before
     replayed = quiet_client.post(f"/v1/formulations/{before['id']}/replay")
     assert replayed.status_code == 200 and replayed.json()["matches"], replayed.text
@@ -133,9 +144,79 @@ def test_automatic_promotion_goes_through_the_gate(send, specimens, retrain, cha
     result = retrain(settings=QUICK)
     assert result.promoted and drift()["version"] == result.version
     # What the champion was fitted to cannot judge the next one.
-    again = retrain()
+    with pytest.raises(ConflictError, match="no new measurement"):
+        retrain()
+    again = retrain(settings=QUICK)
     assert (again.contest.rows, again.promoted) == (0, False)
     assert [it.step for it in again.shifts] == pytest.approx([0.3, 1.7], abs=0.1)
+
+
+def test_a_retraining_with_nothing_to_learn_says_why(service, send, specimens, retrain):
+    with pytest.raises(ConflictError, match="no new measurement to train on: none was sent"):
+        retrain(settings=QUICK)
+    send(*specimens(2, composition="planned"), *specimens(1, 3.0))
+    with pytest.raises(VitrifyError, match=r"only 2 .*`train_on_planned`.*; 1 held for a review"):
+        run_job(service, retraining_order(service, retraining.Retraining(property="viscosity")))
+    assert len(list_models(service, MODEL)) == 1
+
+
+def test_a_rejection_is_reason_enough_to_retrain(service, quiet_client, send, specimens, retrain):
+    first, *_ = send(*specimens(3))["measurements"]
+    version = retrain(settings=QUICK).version
+    with service.database.write_catalogue() as connection:
+        plants.promote(connection, MODEL, version, "test", "")
+    with pytest.raises(ConflictError, match="only 3 that the champion was trained on"):
+        retrain()
+    ruling = {"ids": [first["id"]], "decision": "reject", "reason": "mislabelled"}
+    quiet_client.post("/v1/measurements/reviews", json=ruling).raise_for_status()
+    assert retrain().measurements == 2
+
+
+def test_a_replay_ends_in_time_and_counts_no_unsolved_feed_as_lost(service, feed, monkeypatch):
+    site, seconds = service.site(service.serving_set_id(None)), itertools.count(0, 25)
+    monkeypatch.setattr(replay, "time", SimpleNamespace(monotonic=lambda: next(seconds)))
+    found = replay.replay(site, site, [OptimizeRequest(feed=feed)] * 50)
+    assert (len(found.feeds), found.undecided) == (2, 48)
+    assert (found.recipes_lost, found.mean_loading_change) == (0, 0)
+
+
+def test_a_retraining_outlives_its_killed_worker(service, send, specimens):
+    send(*specimens(20))
+    request = retraining.Retraining(property="viscosity", settings=QUICK)
+    earlier, killed = set(psutil.Process().children()), []
+
+    def kill_the_first_worker(progress):
+        if progress.stage == "training and comparing" and not killed:
+            killed.extend(set(psutil.Process().children()) - earlier)
+            for worker in killed:
+                worker.kill()
+
+    job = run_job(service, retraining_order(service, request), kill_the_first_worker)
+    assert killed and job.result["version"] == 2
+    assert (len(list_models(service, MODEL)), len(list_datasets(service))) == (2, 2)
+
+
+@pytest.mark.slow
+def test_a_killed_retraining_stores_nothing_and_is_taken_up_again(
+    service, environment, quiet_client, send, specimens
+):
+    def wait_for(is_reached):
+        deadline = time.monotonic() + 300
+        while not any(map(is_reached, quiet_client.get("/v1/jobs").json()["jobs"])):
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+        return len(list_models(service, MODEL)), len(list_datasets(service))
+
+    send(*specimens(20))
+    command = [sys.executable, "-m", "vitrify.cli", "retrain", "viscosity"]
+    with subprocess.Popen(command, env=os.environ | environment) as own:
+        try:
+            wait_for(lambda job: job["progress"]["stage"] == "training and comparing")
+        finally:
+            own.kill()
+    assert wait_for(lambda job: job["state"] == "running") == (1, 1)
+    with running_jobs(service):
+        assert wait_for(lambda job: job["state"] == "succeeded") == (2, 2)
 
 
 def test_a_failed_retraining_changes_nothing(service, send, specimens):

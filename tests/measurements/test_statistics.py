@@ -8,10 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from models import simulation
+from vitrify.chemistry.property_units import same_unit
 from vitrify.learning.contest import contest
 from vitrify.learning.drift import TOLERATED_BIAS_SD, Watch, alarm_threshold
 from vitrify.learning.expectation import Observation
-from vitrify.learning.recalibration import widened
+from vitrify.learning.recalibration import widened, widening_of
+from vitrify.learning.record import record_of
 from vitrify.learning.shifts import find_levels
 from vitrify.learning.training import TrainingSettings, train
 from vitrify.learning.units import checked_value
@@ -73,6 +75,17 @@ def test_widening_fits_the_errors_and_not_a_wild_entry(multiplier):
     assert wider.predictor.multiplier.at(0.95) / multiplier.at(0.95) == pytest.approx(3, rel=0.1)
 
 
+def test_a_widened_record_has_the_figures_of_its_own_intervals():
+    wider = widened(STARTER, 1, standard(np.random.default_rng(0).normal(0, 1, 400)))
+    before, after, factor = record_of(STARTER), record_of(wider), widening_of(wider)
+    errors = np.abs(np.subtract(before.parity.measured, before.parity.predicted))
+    held = np.mean(errors <= factor * np.array(before.parity.half_width))
+    assert before.held_out.coverage < after.held_out.coverage == held < 1
+    assert after.held_out.rmse == before.held_out.rmse
+    for old, new in zip(before.held_out.levels, after.held_out.levels, strict=True):
+        assert new.mean_width == pytest.approx(factor * old.mean_width, rel=0.01)
+
+
 @settings(derandomize=True, max_examples=30, deadline=None)
 @given(st.sampled_from([0, 40, 150]), st.sampled_from([0, -0.3, 0.5]), st.integers(0, 99))
 def test_a_step_is_found_and_none_is_invented(before, step, seed):
@@ -111,3 +124,21 @@ def test_shuffled_labels_lose_the_contest():
 )
 def test_units(value, unit, own, expected):
     assert checked_value(value, unit, own, "linear", "value") == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        ("Pa.s", "Pa·s", "Pa s", "Pa*s", "Pa-s"),
+        ("°C", "C", "ºC", "deg C", "℃"),
+        ("g/m2/d", "g/(m²·d)", "g m-2 d-1", "g·m⁻²·day⁻¹", "g/m^2/day"),
+        ("mol/m2/h", "mol/(m² h)"),
+    ],
+)
+def test_a_unit_is_the_same_however_it_is_spelt(spellings):
+    assert all(same_unit(spellings[0], other) for other in spellings)
+    assert not any(same_unit(spellings[0], other) for other in ("K", "mPa.s", "g/m2", "g m2 d"))
+
+
+def test_leach_rates_are_converted():
+    assert checked_value(1e-9, "g/(cm2·min)", "g/m2/d", "log", "value") == pytest.approx(0.0144)

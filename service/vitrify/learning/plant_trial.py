@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass, replace
 
+from vitrify.chemistry.property_units import same_unit
 from vitrify.engines.catalogue import choose_engine
 from vitrify.engines.formulate import formulate
 from vitrify.engines.solution import Effort
@@ -46,7 +47,7 @@ class Vacancy:
         if (scale == "logit") != (served.scale == "logit"):
             cause = f"only one of the column and the plant's {self.name} is pass/fail"
             raise InvalidInputError(cause, "target")
-        if unit and unit != served.unit and scale != "logit":
+        if unit and not same_unit(unit, served.unit) and scale != "logit":
             cause = f"the column is in {unit}, but the plant's {self.name} is in {served.unit}"
             raise InvalidInputError(cause, "target")
         if unknown := [name for name in sample.components if name not in self.plant.components]:

@@ -8,8 +8,9 @@ import numpy as np
 from vitrify.arrays import Floats
 from vitrify.learning.drift import USUAL_REACH
 from vitrify.learning.expectation import Observation, normal_reach
+from vitrify.learning.record import record_of
 from vitrify.surrogates.combinations import blend
-from vitrify.uncertainty.calibration import USUAL_LEVEL
+from vitrify.uncertainty.calibration import LEVELS, USUAL_LEVEL, Judged
 from vitrify.uncertainty.multipliers import NormalMultiplier
 from vitrify.uncertainty.predictor import ConformalMultiplier, Multiplier, Predictor
 from vitrify.uncertainty.property_model import PropertyModel, from_modelled
@@ -43,7 +44,29 @@ def widened(
     predictor, factor = widen(model.predictor, since_change, MOST_WIDENING / so_far)
     note = {"of_version": version, "factor": so_far * factor, "measurements": len(since_change)}
     record = model.record | {"data": model.record["data"] | {"widening": note}}
-    return replace(model, predictor=predictor, record=record)
+    return replace(model, predictor=predictor, record=record | _judged_again(model, factor))
+
+
+def _judged_again(model: PropertyModel, factor: float) -> dict[str, object]:
+    """The record's figures of the intervals, once those are `factor` times as wide.
+
+    They come from the held-out points that the record keeps. The errors stay as they were.
+    """
+    record = record_of(model)
+    report, points = record.held_out, record.parity
+    if points is None:
+        return {"held_out": None}
+    if report is None or not report.mean_width or points.half_width is None:
+        return {"held_out": None, "parity": points.model_dump() | {"half_width": None}}
+    half_width = factor * np.array(points.half_width)
+    relative = {it.confidence: it.mean_width / report.mean_width for it in report.levels}
+    half_widths = np.outer(half_width, [relative.get(level, np.nan) for level in LEVELS])
+    again = Judged(np.array(points.measured), np.array(points.predicted), half_widths)
+    errors = report.model_dump(include={"rmse", "r_squared"})
+    return {
+        "held_out": again.regression_report().model_dump() | errors,
+        "parity": points.model_dump() | {"half_width": half_width.tolist()},
+    }
 
 
 def _for_values(

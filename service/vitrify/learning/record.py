@@ -87,5 +87,11 @@ def record_of(model: PropertyModel) -> ModelRecord:
     return record
 
 
+def target_of(model: PropertyModel) -> str | None:
+    """The column that it was trained on, if it was made from a table."""
+    target = model.record["data"].get("target")
+    return str(target) if target else None
+
+
 def library_versions() -> dict[str, str]:
     return {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}}

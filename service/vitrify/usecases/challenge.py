@@ -9,12 +9,13 @@ import numpy as np
 from pydantic import JsonValue
 
 from vitrify.arrays import Integers
-from vitrify.errors import InvalidInputError
+from vitrify.errors import ConflictError, InvalidInputError
 from vitrify.formulation.request import OptimizeRequest
 from vitrify.formulation.site import ServedModel
 from vitrify.learning.objection import Objection
 from vitrify.learning.promotion import objections_to, with_model
 from vitrify.learning.provenance import combined_origin
+from vitrify.learning.record import target_of
 from vitrify.learning.replay import FeedReplay, replay
 from vitrify.learning.retraining import Material, RetrainingNote, in_components, retrain
 from vitrify.learning.training import TrainingSettings
@@ -33,6 +34,13 @@ from vitrify.usecases.training import StoredRows, TrainingData, open_rows
 SNAPSHOT_SOURCE = "The measurements that were accepted when a model was retrained."
 """It also marks a dataset as a snapshot, which the next retraining replaces: never reword it."""
 
+_LEFT_OUT = {
+    "held": "held for a review",
+    "planned": "of a composition that was only planned (see the plant's `train_on_planned`)",
+    "simulated": "simulated (see `include_simulated`)",
+    "other_unit": "in another unit, or with no logarithm",
+}
+_ID = "measurement"
 _FIRST_NUMBER = "first_number"
 
 Snapshot = tuple[NewDataset, Content]
@@ -50,6 +58,9 @@ class Brief(NamedTuple):
     measurements: list[Measurement]
     """Oldest first."""
     requests: list[OptimizeRequest]
+    left_out: dict[str, int]
+    """How many further measurements there are, by the reason why they are not trained on."""
+    has_new_settings: bool
 
 
 class Challenger(NamedTuple):
@@ -64,14 +75,31 @@ class Challenger(NamedTuple):
 def challenge(brief: Brief, folder: Path) -> Challenger:
     site = brief.site.build()
     champion = site.models[brief.property]
-    target = str(champion.model.record["data"].get("target") or brief.property)
+    target = target_of(champion.model) or brief.property
     snapshots = _snapshots(brief.measurements, champion, target, folder)
-    model, note = retrain(_material(brief, champion, target, snapshots))
+    material = _material(brief, champion, target, snapshots)
+    _require_news(brief, material)
+    model, note = retrain(material)
     candidate, changes = ServedModel(champion.name, 0, model), None
     with suppress(InvalidInputError):  # the gate says why it does not fit
         changes = replay(site, with_model(site, candidate), brief.requests)
     objections = objections_to(candidate, [source.build() for source in brief.sites])
     return Challenger(model.to_bytes(), note, brief.base.datasets, snapshots, changes, objections)
+
+
+def _require_news(brief: Brief, material: Material) -> None:
+    """A correction or a rejection of what the champion was trained on is news too."""
+    tables = map(ParsedTable.from_bytes, brief.earlier_snapshots)
+    earlier = {key for table in tables for key in table.texts(_ID)}
+    if material.is_new.any() or earlier.difference(material.ids):
+        return
+    if earlier and brief.has_new_settings:
+        return
+    reasons = [f"{count} {_LEFT_OUT[reason]}" for reason, count in brief.left_out.items()]
+    if material.ids:
+        reasons.insert(0, f"{len(material.ids)} that the champion was trained on")
+    there_are = f"only {'; '.join(reasons)}" if reasons else "none was sent"
+    raise ConflictError(f"{brief.property} has no new measurement to train on: {there_are}")
 
 
 def _snapshots(
@@ -86,7 +114,7 @@ def _snapshots(
         if not own:
             continue
         glasses = in_components([it.glass for it in own], model.components).tolist()
-        header = [*model.components, heading, "measurement", _FIRST_NUMBER, "composition"]
+        header = [*model.components, heading, _ID, _FIRST_NUMBER, "composition"]
         lines = [
             [*glass, it.value, it.id, it.first_number, it.composition]
             for glass, it in zip(glasses, own, strict=True)

@@ -1,5 +1,6 @@
 """Storing, reviewing and correcting measurements. Each change and its alarms commit together."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -7,12 +8,15 @@ from pydantic import Field
 
 from vitrify.errors import ConflictError, InvalidInputError, NotFoundError
 from vitrify.formulation.plant import Text
+from vitrify.formulation.site import Site
+from vitrify.learning.record import target_of
 from vitrify.learning.specimen import MOST_VALUES, Reading, Specimens
 from vitrify.spec import Name, Spec
 from vitrify.store import measurements as store
 from vitrify.store.drift import Alarm
 from vitrify.store.measurements import Decision, Measurement, MeasurementPage, Review
 from vitrify.store.schema import now
+from vitrify.tables.headings import key_of, split_heading
 from vitrify.tables.measurements import read_measurement_table
 from vitrify.usecases.aside import aside
 from vitrify.usecases.documents import validate
@@ -91,9 +95,16 @@ def add_measurements(service: Service, request: Specimens, by: str) -> Receipt:
 def add_file(
     service: Service, path: Path, name: str | None, options: FileOptions, by: str
 ) -> Receipt:
-    plant = service.site(service.serving_set_id(options.plant)).plant
+    site = service.site(service.serving_set_id(options.plant))
+    plant, headings = site.plant, _headings(site)
     with aside(service, is_light=path.stat().st_size < _SMALL_FILE_BYTES) as call:
-        rows = call(read_measurement_table, path, name, tuple(plant.properties), MOST_VALUES)
+        rows = call(read_measurement_table, path, name, tuple(headings), MOST_VALUES)
+    for line, row in rows.items():
+        sent = row["values"]
+        assert isinstance(sent, dict)
+        row["values"] = values = {headings[heading]: value for heading, value in sent.items()}
+        if len(values) < len(sent):
+            raise InvalidInputError(f"line {line}: one property has two columns", "file")
     marked = {"simulated": True} if options.simulated else {}
     documents = [{"source": options.source} | row | marked for row in rows.values()]
     try:
@@ -153,6 +164,23 @@ def get_measurement(service: Service, measurement_id: str) -> Measurement:
 def list_measurements(service: Service, search: store.Search) -> MeasurementPage:
     with service.database.read() as connection:
         return store.page(connection, search)
+
+
+def _headings(site: Site) -> dict[str, str]:
+    """The property that each heading means: its own name, or its model's training column."""
+    columns = {
+        name: split_heading(target_of(served.model) or name)[0]
+        for name, served in site.models.items()
+    }
+    meanings = Counter(
+        key for name, column in columns.items() for key in {key_of(name), key_of(column)}
+    )
+    unambiguous = {
+        column: name
+        for name, column in columns.items()
+        if meanings[key_of(column)] == 1 and key_of(column) != key_of(name)
+    }
+    return {name: name for name in columns} | unambiguous
 
 
 def _require_reviewable(ruling: Ruling, found: dict[str, Measurement]) -> None:

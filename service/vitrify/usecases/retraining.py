@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
+from vitrify.chemistry.property_units import same_unit
 from vitrify.errors import ConflictError, InvalidInputError
 from vitrify.formulation.request import OptimizeRequest
 from vitrify.formulation.site import ServedModel
@@ -62,7 +63,6 @@ class RetrainingResult(RetrainingNote):
 class Start(NamedTuple):
     brief: Brief
     model_set_ids: list[int]
-    left_out: dict[str, int]
     may_promote: bool
 
 
@@ -103,9 +103,11 @@ def start(service: Service, request: Retraining) -> Start:
         earlier_snapshots=[table for dataset, table in tables if dataset.source == SNAPSHOT_SOURCE],
         measurements=sorted(rows, key=lambda it: (it.measured_at, it.first_number)),
         requests=requests,
+        left_out=dict(Counter(filter(None, reasons))),
+        has_new_settings=request.settings is not None,
     )
     may_promote = set_id in set_ids and all(it.promote_automatically for it in policies.values())
-    return Start(brief, set_ids, dict(Counter(filter(None, reasons))), may_promote)
+    return Start(brief, set_ids, may_promote)
 
 
 def keep(connection: Connection, begun: Start, made: Challenger, by: str) -> RetrainingResult:
@@ -123,7 +125,7 @@ def keep(connection: Connection, begun: Start, made: Challenger, by: str) -> Ret
         model=name,
         version=version,
         datasets=models.datasets_of(connection, name, version),
-        left_out=begun.left_out,
+        left_out=begun.brief.left_out,
         replay=made.replay,
         objections=made.objections,
         promoted=promoted,
@@ -152,11 +154,12 @@ def _why_left_out(
     it: Measurement, request: Retraining, champion: ServedModel, planning: set[str]
 ) -> str | None:
     model = champion.model
+    has_no_logarithm = model.scale == "log" and it.value <= 0
     reasons = {
         "held": it.status == "held",
         "planned": it.composition == "planned" and it.plant not in planning,
         "simulated": it.simulated and model.origin != "simulated" and not request.include_simulated,
-        "other_unit": it.unit != model.unit or (model.scale == "log" and it.value <= 0),
+        "other_unit": not same_unit(it.unit, model.unit) or has_no_logarithm,
     }
     return next((reason for reason, applies in reasons.items() if applies), None)
 

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field, JsonValue, model_validator
 
 from vitrify.chemistry.components import OTHERS
+from vitrify.chemistry.property_units import same_unit
 from vitrify.errors import InvalidInputError
 from vitrify.formulation.plant import Component, Text
 from vitrify.learning.importing import published_model
@@ -205,9 +206,9 @@ def _for_no_others(published: Published, components: tuple[str, ...]) -> Publish
 
 
 def _one_unit(asked: str | None, in_tables: Sequence[str | None]) -> str:
-    units = sorted({unit for unit in (asked, *in_tables) if unit})
-    if len(units) > 1:
-        raise InvalidInputError(f"{' and '.join(units)} differ, and nothing is converted", "unit")
+    units = [unit for unit in (asked, *in_tables) if unit]
+    if other := next((unit for unit in units if not same_unit(unit, units[0])), None):
+        raise InvalidInputError(f"{units[0]} and {other} differ, and nothing is converted", "unit")
     if not asked and None in in_tables:
         raise InvalidInputError("give it here, or in the heading, as `viscosity (Pa.s)`", "unit")
     return units[0]

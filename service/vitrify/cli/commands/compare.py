@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING
 
 import click
 
+from vitrify.cli import registry
+
 if TYPE_CHECKING:
     from vitrify.learning.comparison import Comparison, ComparisonSettings
     from vitrify.learning.plant_trial import Vacancy
 
 
 @click.command("compare")
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=registry.FILE)
 @click.option("--target", required=True, metavar="COLUMN", help="The property to model.")
 @click.option("--log", is_flag=True, help="Model its natural logarithm.")
 @click.option("--group", metavar="COLUMN", help="Keep rows with one label here in one fold.")
@@ -89,7 +91,8 @@ def command(
         plots.mkdir(parents=True, exist_ok=True)
     steps = study.steps()
     findings = in_parallel(steps, read_settings().workers)
-    comparison = study.conclude(list(tqdm(findings, "fitting", len(steps), unit="step")))
+    with_bar = tqdm(findings, "fitting", len(steps), unit="step", disable=None, leave=False)
+    comparison = study.conclude(list(with_bar))
     click.echo(to_json(comparison.pairings, indent=2) if as_json else _table(comparison))
     if plots:
         (plots / "parity.png").write_bytes(draw(comparison, "parity"))
@@ -108,12 +111,9 @@ def _settings_of(text: str, key: str) -> object:
 def _vacancy(settings: "ComparisonSettings") -> "Vacancy | None":
     if settings.plant is None:
         return None
-    from vitrify.settings import read_settings
     from vitrify.usecases.comparisons import vacancy_for
-    from vitrify.usecases.service import open_service
 
-    with open_service(read_settings()) as service:
-        return vacancy_for(service, settings)
+    return vacancy_for(registry.service(), settings)
 
 
 def _table(comparison: "Comparison") -> str:

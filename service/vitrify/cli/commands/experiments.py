@@ -4,9 +4,11 @@ from pathlib import Path
 
 import click
 
+from vitrify.cli import registry
+
 
 @click.command("experiments")
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=registry.FILE)
 @click.option("--count", type=int, help="How many glasses to suggest; 10 by default.")
 @click.option("--unit", help="mol/L, g/L, mg/L, wt% or mass_fraction, if the file does not say.")
 @click.option("--plant", help="The plant, if not the default one.")
@@ -21,16 +23,14 @@ def command(file: Path, unit: str | None, **flags: object) -> None:
     FILE is a table (CSV, TSV, xlsx, JSON or JSON Lines, a feed a row). The answer is JSON. The
     glasses are experiments, never recipes.
     """
+    service = registry.service()
+
     from vitrify.cli.progress import run_with_bar
     from vitrify.jobs.queue import Order
-    from vitrify.settings import read_settings
     from vitrify.usecases import experiments
-    from vitrify.usecases.service import open_service
 
     options = {name: value for name, value in flags.items() if value is not None}
-    with open_service(read_settings()) as service:
-        request = experiments.read_request(service, file, unit, options)
-        experiments.check_request(service, request)
-        order = Order(experiments.JOB_KIND, request, total=request.count)
-        job = run_with_bar(service, order, "glass")
-    click.echo(experiments.Experiments.of(job).model_dump_json(indent=2))
+    request = experiments.read_request(service, file, unit, options)
+    experiments.check_request(service, request)
+    order = Order(experiments.JOB_KIND, request, total=request.count)
+    registry.show(experiments.Experiments.of(run_with_bar(service, order, "glass")))
