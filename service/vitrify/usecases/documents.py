@@ -15,7 +15,11 @@ MAX_REQUEST_BYTES = 1_000_000
 
 _MOST_CAUSES = 20
 _LONGEST_STEP = 80
-_NO_NUL = r"^[^\x00]*$"
+_PATTERNS = {
+    r"^[^\x00]*$": "text may not hold a NUL character",
+    r"^[A-Za-z0-9][A-Za-z0-9_.-]*$": "a name starts with an ASCII letter or a digit, and holds"
+    " only those, `_`, `.` and `-`",
+}
 _REWORDED = {
     "missing": "this field is required",
     "extra_forbidden": "unknown field",
@@ -63,8 +67,9 @@ def explain(errors: Iterable[Mapping[str, Any]], skip: int = 0) -> list[InvalidI
     for error in sorted(errors, key=lambda e: e["type"] != "extra_forbidden")[:_MOST_CAUSES]:
         steps = [_shortened(step, _LONGEST_STEP) for step in field_steps(error["loc"][skip:])]
         cause = _REWORDED.get(error["type"], error["msg"].removeprefix("Value error, "))
-        if error.get("ctx", {}).get("pattern") == _NO_NUL:
-            cause = "text may not hold a NUL character"
+        cause = _PATTERNS.get(error.get("ctx", {}).get("pattern"), cause)
+        if error["type"] == "float_type" and isinstance(error.get("input"), str):
+            cause += ", with no quotes, unit or decimal comma"
         causes.append(InvalidInputError(cause, ".".join(steps) or None))
     return causes
 

@@ -1,9 +1,16 @@
 """Creating, showing and retiring plants."""
 
+from itertools import compress
+
+import numpy as np
+
+from vitrify.arrays import Flags
+from vitrify.chemistry.components import OTHERS
 from vitrify.errors import InvalidInputError, UnavailableError
 from vitrify.formulation.charge import Vessel
 from vitrify.formulation.plant import Plant
 from vitrify.formulation.request import Options
+from vitrify.formulation.site import Site
 from vitrify.learning.promotion import solve_reference_feeds
 from vitrify.spec import Spec
 from vitrify.store import models, plants
@@ -21,6 +28,8 @@ class CreatedPlant(Spec):
     """How it stands."""
     reference_waste_loadings: list[float]
     """What each reference feed reaches, in order."""
+    warnings: list[str]
+    """Such as a chemical that no recipe can use."""
 
 
 def create_plant(service: Service, plant: Plant, by: str) -> CreatedPlant:
@@ -33,12 +42,14 @@ def create_plant(service: Service, plant: Plant, by: str) -> CreatedPlant:
                 for name, version in champions.items()
             }
         source = SiteSource(plant.name, 0, plant.model_dump_json(), sources)
-        loadings = run_aside(service, _reference_loadings, source)
+        loadings, warnings = run_aside(service, _try_out, source)
         with service.database.write_catalogue() as connection:
             if plants.champions_for(connection, plant) == champions:  # else they must solve again
                 plants.add_version(connection, plant, by)
                 summary = plants.summary(connection, plant.name)
-                return CreatedPlant(plant=summary, reference_waste_loadings=loadings)
+                return CreatedPlant(
+                    plant=summary, reference_waste_loadings=loadings, warnings=warnings
+                )
     raise UnavailableError("the plant's models keep changing")
 
 
@@ -65,8 +76,30 @@ def retire(service: Service, name: str, by: str) -> PlantSummary:
         return plants.summary(connection, name)
 
 
-def _reference_loadings(source: SiteSource) -> list[float]:
+def _try_out(source: SiteSource) -> tuple[list[float], list[str]]:
     site = source.build()
+    warnings = [
+        f"{name} can never be used: it brings {', '.join(brought)}, of which a glass may hold none"
+        for name, oxides in zip(site.plant.chemicals, site.chemical_oxides, strict=True)
+        if (brought := _barred(site, oxides > 0))
+    ]
+    if OTHERS in _barred(site, np.ones(site.columns.size, bool)):
+        warnings.append(
+            f"the glasses behind a model hold no {OTHERS}, so a feed with any oxide that their"
+            f" table does not name has no recipe: give the table a column {OTHERS}, or leave such"
+            " traces out of the feed"
+        )
+    return _reference_loadings(site, warnings), warnings
+
+
+def _barred(site: Site, among: Flags) -> list[str]:
+    """The components of which a rule, or the range of a model, allows none."""
+    weights = site.linear_limits.weights
+    is_barred = weights[weights.max(axis=1) <= 0].any(axis=0)
+    return list(compress(site.columns.names, is_barred & among))
+
+
+def _reference_loadings(site: Site, warnings: list[str]) -> list[float]:
     vessel = Vessel.of(site, Options())
     for row, feed in enumerate(site.plant.reference_feeds):
         try:
@@ -78,7 +111,9 @@ def _reference_loadings(source: SiteSource) -> list[float]:
     loadings = []
     for row, (label, outcome) in enumerate(solve_reference_feeds(site).items()):
         if outcome.batch is None:
-            cause = f"feed {label} has no recipe: {outcome.message}"
+            cause = ". Note that ".join(
+                [f"feed {label} has no recipe: {outcome.message}", *warnings]
+            )
             raise InvalidInputError(cause, f"reference_feeds.{row}")
         loadings.append(outcome.batch.waste_loading)
     return loadings

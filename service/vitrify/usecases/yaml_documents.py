@@ -19,6 +19,12 @@ _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,17})")
 _NUMBER = re.compile(r"[-+]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _MERGE = "<<"
+_ADVICE = {
+    rb"^```": "is a code fence: leave it out",
+    rb"^ *\t": "is indented with a tab: use spaces",
+    "\N{NO-BREAK SPACE}".encode(): "holds a no-break space: use an ordinary one",
+    rb"^ *//": "starts with `//`: a comment starts with `#`",
+}
 
 
 def parse_yaml(content: bytes, text_fields: Collection[str] = ()) -> object:
@@ -27,7 +33,7 @@ def parse_yaml(content: bytes, text_fields: Collection[str] = ()) -> object:
         return _Reader(yaml.parse(content, yaml.CSafeLoader), text_fields).document()
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise MalformedError(f"not valid YAML: {line}{error.problem}") from None
+        raise MalformedError(f"not valid YAML: {line}{error.problem}{_advice(content)}") from None
     except yaml.YAMLError:
         raise MalformedError("not valid YAML: save it as plain text in UTF-8") from None
 
@@ -101,6 +107,15 @@ class _Reader:
                 raise _fault(self._seen[-1], f"`{_MERGE}` takes a mapping")
             own |= {name: value for name, value in defaults.items() if name not in own}
         return own
+
+
+def _advice(content: bytes) -> str:
+    """The usual causes that cannot be seen in an editor, or that the parser does not name."""
+    for pattern, advice in _ADVICE.items():
+        if found := re.search(pattern, content, re.MULTILINE):
+            line = content.count(b"\n", 0, found.start()) + 1
+            return f"; line {line} {advice}"
+    return ""
 
 
 def _scalar(text: str, as_text: bool) -> object:

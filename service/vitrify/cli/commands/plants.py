@@ -30,6 +30,8 @@ def create(file: Path) -> None:
     click.echo(f"{plant.name} version {created.plant.version} is in service{note}")
     for feed, loading in zip(plant.reference_feeds, created.reference_waste_loadings, strict=True):
         click.echo(f"{feed.id or 'reference feed'}: waste loading {loading:.1%}")
+    for warning in created.warnings:
+        click.echo(f"warning: {warning}")
 
 
 @command.command("list")
