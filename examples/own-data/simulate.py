@@ -1,4 +1,4 @@
-"""Writes glasses.csv: simulated borosilicate glasses for a rare-earth, molybdenum-rich waste.
+"""Writes glasses.csv and melts.csv: simulated glasses for a rare-earth, molybdenum-rich waste.
 
 The three functions of composition are invented. They have plausible signs, and describe no real
 glass.
@@ -40,8 +40,8 @@ def chance_of_no_yellow_phase(glass):
     return 1 / (1 + np.exp(3 * (glass["MoO3"] - solubility)))
 
 
-def main(count=240):
-    random = np.random.default_rng(1)
+def write(file_name, label, prefix, count, seed, viscosity_factor=1):
+    random = np.random.default_rng(seed)
     glass = {
         name: random.uniform(*ends, count).round(2) for name, ends in RANGES_WT_PERCENT.items()
     }
@@ -49,20 +49,21 @@ def main(count=240):
         if least == 0:  # as in a real study, some glasses lack each minor oxide
             glass[name][random.random(count) < 0.05] = 0
     glass = {"SiO2": (100 - sum(glass.values())).round(2), **glass}
-    viscosity = viscosity_pa_s(glass) * random.lognormal(0, 0.06, count)
+    viscosity = viscosity_factor * viscosity_pa_s(glass) * random.lognormal(0, 0.06, count)
     release = boron_release_g_per_l(glass) * random.lognormal(0, 0.12, count)
     passes = random.random(count) < chance_of_no_yellow_phase(glass)
     columns = {
-        "glass": [f"SIM-{number:03}" for number in range(1, count + 1)],
+        label: [f"{prefix}-{number:03}" for number in range(1, count + 1)],
         **glass,
         "viscosity (Pa.s)": [f"{value:.4g}" for value in viscosity],
         "boron_release (g/L)": [f"{x:.4g}" if random.random() < 0.8 else "" for x in release],
         "homogeneous": np.where(passes, "pass", "fail"),
     }
-    with Path(__file__).with_name("glasses.csv").open("w", newline="") as file:
+    with Path(__file__).with_name(file_name).open("w", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerows([columns, *zip(*columns.values(), strict=True)])
 
 
 if __name__ == "__main__":
-    main()
+    write("glasses.csv", "glass", "SIM", 240, seed=1)
+    write("melts.csv", "sample", "MELT", 48, seed=2, viscosity_factor=1.2)
