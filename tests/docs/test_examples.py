@@ -17,7 +17,7 @@ needs_curl = pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
 
 @pytest.fixture(scope="module")
 def run_page(tmp_path_factory):
-    """Runs a page's `sh` blocks in one shell, and gives the replies that they print."""
+    """Runs a page's `sh` blocks in one shell, and gives the JSON replies that they print."""
     folder = tmp_path_factory.mktemp("examples")
     log, serve = folder / "log", [sys.executable, "-m", "vitrify.cli", "serve", "--port", "0"]
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
@@ -27,7 +27,9 @@ def run_page(tmp_path_factory):
         url = re.search(r"Listening on (\S+)", log.read_text())[1]
         known = {"URL": url, "KEY": (folder / "vitrify-data/admin.key").read_text().strip()}
 
-        def run(page):
+        (folder / "examples").symlink_to(ROOT / "examples")
+
+        def run(page, as_text=False):
             blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
             script = "".join(blocks).replace("http://127.0.0.1:8000", url)
             done = subprocess.run(
@@ -39,6 +41,8 @@ def run_page(tmp_path_factory):
                 timeout=120,
             )
             assert done.returncode == 0, done.stdout[-1000:] + done.stderr
+            if as_text:
+                return done.stdout
             replies, rest = [], done.stdout.strip()
             while rest:
                 reply, end = json.JSONDecoder().raw_decode(rest)
@@ -51,13 +55,25 @@ def run_page(tmp_path_factory):
 
 @needs_curl
 def test_the_api_page(run_page):
-    (recipe,) = run_page("api.md")
+    recipe, made = run_page("api.md")
     assert (recipe["feed_id"], recipe["status"]) == ("AP-107", "optimal")
+    assert made["acceptable"]
+
+
+@needs_curl
+def test_the_page_on_access(run_page):
+    said = run_page("access.md", as_text=True)
+    assert re.findall(r'"allow_simulated":(\w+)', said) == ["false", "true"]
+
+
+@needs_curl
+def test_the_page_on_monitoring(run_page):
+    assert run_page("monitoring.md", as_text=True) == "vitrify_database_up 1.0\n"
 
 
 @needs_curl
 def test_the_page_on_real_batches(run_page):
-    sampled, verdict, corrected, steps, explained, flexibility = run_page("real-batches.md")
+    corrected, steps, verdict, explained, flexibility, sampled = run_page("real-batches.md")
     spread = sampled["waste_loading_sd"]
     assert spread["sampled"] == pytest.approx(spread["first_order"], rel=0.1)
     assert verdict["acceptable"] == (not verdict["broken"])

@@ -7,8 +7,9 @@ from fastapi import Depends, Header, Request, Response
 from pydantic import BaseModel
 
 from vitrify.api.metrics import Metrics
-from vitrify.jobs.queue import Submitted
+from vitrify.store.jobs import Job
 from vitrify.store.keys import ApiKey
+from vitrify.usecases.idempotency import Once
 from vitrify.usecases.service import Service
 
 
@@ -55,7 +56,7 @@ def stored_at(resource: str, id: str, is_repeat: bool) -> dict[str, str]:
     return headers | {"Idempotent-Replayed": "true"} if is_repeat else headers
 
 
-def accepted(submitted: Submitted, body: BaseModel | None = None, under: str = "jobs") -> Response:
+def accepted(submitted: Once[Job], body: BaseModel | None = None, under: str = "jobs") -> Response:
     """The 202 for a new job. Declare the route with `status_code=202, response_model=Job`."""
-    job = submitted.job
-    return reply(body or job, stored_at(under, job.id, submitted.is_repeat), 202)
+    job, is_repeat = submitted
+    return reply(body or job, stored_at(under, job.id, is_repeat), 202)

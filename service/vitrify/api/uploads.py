@@ -1,20 +1,20 @@
 """Uploaded files. `@body_limit` on the route refuses a large one while it is still arriving."""
 
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
 from vitrify.errors import UnavailableError
+from vitrify.pool.scratch import scratch_folder
 
 
 @contextmanager
 def spooled(content: IO[bytes]) -> Iterator[Path]:
     """An `UploadFile.file` as a file that a worker can open, for the block. This blocks."""
-    with tempfile.TemporaryDirectory(prefix="vitrify-upload-") as folder:
-        path = Path(folder, "upload")
+    with scratch_folder("upload") as folder:
+        path = folder / "upload"
         try:
             content.seek(0)
             with path.open("wb") as copy:

@@ -59,7 +59,7 @@ async def create_batch(
             with spooled(upload.file) as path:
                 file = FeedFile(path, upload.filename, unit, options)
                 submitted = batch_jobs.submit_batch(service, file, caller, idempotency_key)
-            return accepted(submitted, usecase.get_batch(service, submitted.job.id), "batches")
+            return accepted(submitted, usecase.get_batch(service, submitted.answer.id), "batches")
 
         return await run_in_threadpool(submit)
 

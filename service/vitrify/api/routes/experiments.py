@@ -27,7 +27,7 @@ def start_experiments(
     experiments.check_request(service, request)
     order = Order(experiments.JOB_KIND, request, total=request.count)
     submitted = submit(service, order, caller, key)
-    return accepted(submitted, Experiments.of(submitted.job), under="experiments")
+    return accepted(submitted, Experiments.of(submitted.answer), under="experiments")
 
 
 @router.get(

@@ -42,7 +42,7 @@ def retrain(
 ) -> Response:
     """Train a challenger on the measurements, and compare it with the champion."""
     submitted = submit(service, retraining_order(service, request), caller, key)
-    return accepted(submitted, RetrainingJob(**dict(submitted.job)), "retrainings")
+    return accepted(submitted, RetrainingJob(**dict(submitted.answer)), "retrainings")
 
 
 @router.get("/retrainings/{id}", response_description="The job", responses=documented(404))

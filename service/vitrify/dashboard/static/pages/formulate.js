@@ -66,7 +66,7 @@ export async function formulate(root, view) {
         field("Least loading (wt%)", number("min_waste_loading", +(100 * definition.min_waste_loading).toFixed(4))),
       ),
       submit("Formulate"),
-      h("p.muted", "The answer is stored as a live one."),
+      h("p.muted", `The answer is stored as a ${view.role === "scientist" ? "planning" : "live"} one.`),
     ),
     result,
   ));
