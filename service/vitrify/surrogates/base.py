@@ -39,6 +39,10 @@ class Surrogate(Stored, ABC):
         """The value and gradient alone, which some families give far sooner than `expand`."""
         return self.expand(glasses)[:2]
 
+    def for_steering(self) -> "Surrogate":
+        """The same values and gradients, with a Hessian that is only fit to choose a step."""
+        return self
+
     @abstractmethod
     def write(self, algebra: Algebra, glass: Sequence[str]) -> str:
         """Write the whole function of the named fractions, and return the name of its value."""

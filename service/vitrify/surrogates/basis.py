@@ -16,6 +16,7 @@ from vitrify.surrogates.kernels import Kernel, Leaf
 
 # With fewer glasses than this, a table of each point's outer products costs more than it saves.
 _GLASSES_WORTH_A_TABLE = 24
+_BAND = 4  # rows of that table made at once, so that it stays in the cache
 
 
 class Argument(NamedTuple):
@@ -78,14 +79,25 @@ class Block:
             a, b = self._arguments[left], self._arguments[right]
             share = self._full(derivative * weights)
             summed = share.sum(1)[:, None] * b.glass_slope + share @ b.point_slope
-            total += a.glass_slope[:, :, None] * summed[:, None, :]
-            total += (share @ a.point_slope)[:, :, None] * b.glass_slope[:, None, :]
-            if self._count < _GLASSES_WORTH_A_TABLE:
-                total += (share[:, None, :] * a.point_slope.T) @ b.point_slope
-            else:
-                table = a.point_slope[:, :, None] * b.point_slope[:, None, :]
-                total += (share @ table.reshape(self._points, -1)).reshape(total.shape)
+            lefts = np.stack([a.glass_slope, share @ a.point_slope], axis=2)
+            total += lefts @ np.stack([summed, b.glass_slope], axis=1)
+            _add_outer_products(total, share, a.point_slope.T, b.point_slope.T, left is right)
         return (total + total.mT) / 2
+
+
+def _add_outer_products(total: Floats, share: Floats, a: Floats, b: Floats, same: bool) -> None:
+    """Add a matrix whose symmetric part is that of Σ share · a b', over the columns of a and b."""
+    if len(share) < _GLASSES_WORTH_A_TABLE:
+        total += (share[:, None, :] * a) @ b.T
+        return
+    for start in range(0, len(a), _BAND):
+        end = start + _BAND
+        table = a[start:end, None] * b[start:]
+        if not same:
+            table += b[start:end, None] * a[start:]
+        band = (share @ table.reshape(-1, a.shape[1]).T).reshape(len(share), *table.shape[:2])
+        band[:, :, :_BAND] /= 2  # on the diagonal both triangles are there
+        total[:, start:end, start:] += 2 * band if same else band
 
 
 class Basis:

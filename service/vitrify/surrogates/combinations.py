@@ -1,7 +1,7 @@
 """Surrogates made of other surrogates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -87,14 +87,14 @@ def spread(members: Sequence[Surrogate], constant: float) -> Surrogate:
 
 @dataclass(frozen=True, eq=False)
 class Projected(Blockwise, kind="projected"):
-    """f(g) = inner(g matrix + shift): a model behind the scalers of a pipeline."""
+    """f(g) = inner(g matrix + shift): a model behind a pipeline's scalers, or of lumped oxides."""
 
     inner: Surrogate
     matrix: Floats
     shift: Floats
 
     def numbers_per_glass(self, order: int) -> int:
-        return len(self.shift) * (len(self.shift) if order > 1 else 1)
+        return len(self.shift)  # the inner model takes smaller blocks if it needs them
 
     def derivatives(self, glasses: Floats, order: int) -> list[Floats]:
         parts = list(derivatives_of(self.inner, glasses @ self.matrix + self.shift, order))
@@ -103,6 +103,9 @@ class Projected(Blockwise, kind="projected"):
         if order > 1:
             parts[2] = self.matrix @ parts[2] @ self.matrix.T
         return parts
+
+    def for_steering(self) -> Surrogate:
+        return replace(self, inner=self.inner.for_steering())
 
     def write(self, algebra: Algebra, glass: Sequence[str]) -> str:
         columns = zip(self.matrix.T, self.shift, strict=True)

@@ -9,12 +9,16 @@ import numpy as np
 from vitrify.arrays import Floats
 from vitrify.errors import InvalidInputError
 from vitrify.surrogates.algebra import Algebra, number
+from vitrify.surrogates.base import Expansion, Surrogate
 from vitrify.surrogates.basis import Basis, own_block, write_own
 from vitrify.surrogates.blockwise import Blockwise
 from vitrify.surrogates.kernels import Kernel
 
 MOST_POINTS_WRITTEN = 150
 _ONE = np.ones(1)
+_BAND = 128  # rows of W taken at once
+_TYPICAL_GLASSES = 8
+_CAUTION = 2.0  # too much curvature shortens a step, but too little makes steps swing
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +61,25 @@ class GaussianVariance(Blockwise, kind="gaussian_variance"):
     def _whiten(self, rows: Floats) -> Floats:
         """rows W', skipping most of the zeros of W."""
         result = np.empty(rows.shape)
-        for start in range(0, len(self.points), 128):
-            end = start + 128
+        for start in range(0, len(self.points), _BAND):
+            end = start + _BAND
             np.matmul(rows[:, :end], self.whitener[start:end, :end].T, out=result[:, start:end])
         return result
+
+    def _whiten_back(self, rows: Floats) -> Floats:
+        """rows W, likewise."""
+        result = np.empty(rows.shape)
+        for start in range(0, len(self.points), _BAND):
+            band = slice(start, start + _BAND)
+            np.matmul(rows[:, start:], self.whitener[start:, band], out=result[:, band])
+        return result
+
+    def for_steering(self) -> Surrogate:
+        return self if len(self.points) <= MOST_POINTS_WRITTEN else self._steering
+
+    @cached_property
+    def _steering(self) -> Surrogate:
+        return _SteeringVariance(self)
 
     def derivatives(self, glasses: Floats, order: int) -> list[Floats]:
         own, block = own_block(self.kernel, glasses, order), self._basis.at(glasses, order)
@@ -68,7 +87,7 @@ class GaussianVariance(Blockwise, kind="gaussian_variance"):
         latent = own.value[:, 0] - np.vecdot(whitened, whitened)
         parts = [latent]
         if order > 0:
-            weights = -2 * whitened @ self.whitener
+            weights = -2 * self._whiten_back(whitened)
             parts.append(own.gradient(_ONE) + block.gradient(weights))
         if order > 1:
             jacobian = block.jacobian()
@@ -94,3 +113,36 @@ class GaussianVariance(Blockwise, kind="gaussian_variance"):
         explained = algebra.total(f"{algebra.linear(row, names)}^2" for row in self.whitener)
         own = write_own(self.kernel, algebra, glass)
         return algebra.define(f"{number(self.noise)}+{own}-{explained}")
+
+
+@dataclass(frozen=True, eq=False)
+class _SteeringVariance(Surrogate):
+    """A variance v whose Hessian is taken as H + ∇v ∇v' / 2v, with one H for all glasses.
+
+    The exact one costs as much as a gradient for each component. With the second term the width √v
+    curves as H / 2√v, so a solver is never told that it curves down where it rises steeply.
+    """
+
+    exact: GaussianVariance
+
+    @cached_property
+    def _hessian(self) -> Floats:
+        points = self.exact.points
+        pairs = np.random.default_rng(0).integers(len(points), size=(2, _TYPICAL_GLASSES))
+        hessian: Floats = _CAUTION * self.exact.expand(points[pairs].mean(0)).hessian.mean(0)
+        return hessian
+
+    def predict(self, glasses: Floats) -> Floats:
+        return self.exact.predict(glasses)
+
+    def slope(self, glasses: Floats) -> tuple[Floats, Floats]:
+        return self.exact.slope(glasses)
+
+    def expand(self, glasses: Floats) -> Expansion:
+        value, gradient = self.slope(glasses)
+        hessian = gradient[:, :, None] * (gradient / (2 * value[:, None]))[:, None]
+        hessian += self._hessian
+        return Expansion(value, gradient, hessian)
+
+    def write(self, algebra: Algebra, glass: Sequence[str]) -> str:
+        return self.exact.write(algebra, glass)

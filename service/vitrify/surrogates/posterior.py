@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vitrify.arrays import Floats
+from vitrify.arrays import Floats, Integers
 from vitrify.errors import InvalidInputError
 from vitrify.surrogates.base import Fit, Sample
 from vitrify.surrogates.basis import Basis, own_block
@@ -14,7 +14,7 @@ from vitrify.surrogates.kernels import Kernel
 
 MOST_EXACT_ROWS = 1500
 DEFAULT_INDUCING_POINTS = 800
-_MOST_CANDIDATES = 4000
+_MOST_CANDIDATES, _LEADERS = 4000, 200
 _ROWS_AT_ONCE = 1000
 _SURPRISE_SD, _SURPRISE_SHARE = 2.0, 0.25
 
@@ -99,9 +99,18 @@ def _factor(covariance: Floats) -> Floats:
 
 def invert_lower(factor: Floats) -> Floats:
     """The inverse of a lower triangular matrix."""
-    from scipy.linalg import solve_triangular
+    from scipy.linalg import lapack
 
-    return np.asarray(solve_triangular(factor, np.eye(len(factor)), lower=True), float)
+    return np.tril(lapack.dtrtri(factor, lower=1)[0]) if len(factor) else factor
+
+
+def _pivots(covariance: Floats, least: float, most: int) -> tuple[Integers, Floats]:
+    """The first pivot and those after it that are above `least`, and their Cholesky factor."""
+    from scipy.linalg import lapack
+
+    factor, order, rank, _ = lapack.dpstrf(covariance, tol=least, lower=1)
+    count = min(rank, most)
+    return order[:count].astype(np.intp) - 1, np.tril(factor[:count, :count])
 
 
 @dataclass(frozen=True)
@@ -122,14 +131,20 @@ class Inducing:
         negligible = 1e-9 * unexplained.max()
         factor = np.zeros((min(count, len(candidates)), len(candidates)))
         chosen: list[int] = []
-        for step in range(len(factor)):
-            best = int(unexplained.argmax())
-            if unexplained[best] <= negligible:
-                break
-            column = basis.at(candidates[[best]]).value[0] - factor[:step, best] @ factor[:step]
-            factor[step] = column / np.sqrt(unexplained[best])
-            unexplained -= factor[step] ** 2
-            chosen.append(best)
+        while len(chosen) < len(factor) and unexplained.max() > negligible:
+            # What is unexplained only falls, so leaders that stay ahead of the rest's last figures
+            # are those that would be taken anyway. The rest then catch up in one matrix product.
+            done, ranking = len(chosen), np.argsort(-unexplained, kind="stable")
+            leaders, bar = ranking[:_LEADERS], unexplained[ranking[_LEADERS:]].max(initial=0)
+            known, own = factor[:done, leaders], candidates[leaders]
+            left = Basis(kernel, own).at(own).value - known.T @ known
+            np.fill_diagonal(left, unexplained[leaders])
+            taken, lower = _pivots(left, max(bar, negligible), len(factor) - done)
+            rest = basis.at(own[taken]).value - known[:, taken].T @ factor[:done]
+            rows = factor[done : done + len(taken)]
+            rows[:] = invert_lower(lower) @ rest
+            unexplained -= np.square(rows).sum(0)
+            chosen += leaders[taken].tolist()
         return cls(kernel, candidates[chosen], invert_lower(factor[: len(chosen), chosen].T))
 
     def features(self, glasses: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """A surrogate of compressed inputs, for which a first percent counts more than a fortieth."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,8 +20,7 @@ class Warped(Blockwise, kind="warped"):
     matrix: Floats
 
     def numbers_per_glass(self, order: int) -> int:
-        inputs: int = self.matrix.shape[1]
-        return inputs * inputs if order > 1 else inputs
+        return len(self.matrix)  # the inner model takes smaller blocks if it needs them
 
     def derivatives(self, glasses: Floats, order: int) -> list[Floats]:
         inputs = glasses @ self.matrix
@@ -30,11 +29,13 @@ class Warped(Blockwise, kind="warped"):
         if order > 0:
             parts.append((inner[1] * slope) @ self.matrix.T)
         if order > 1:
-            hessian = inner[2] * slope[:, :, None] * slope[:, None, :]
-            each = np.arange(inputs.shape[1])
-            hessian[:, each, each] -= inner[1] * inputs * slope**3
-            parts.append(self.matrix @ hessian @ self.matrix.T)
+            jacobian = self.matrix * slope[:, None]
+            bend = self.matrix * (inner[1] * inputs * slope**3)[:, None]
+            parts.append((jacobian @ inner[2] * slope[:, None] - bend) @ self.matrix.T)
         return parts
+
+    def for_steering(self) -> Surrogate:
+        return replace(self, inner=self.inner.for_steering())
 
     def write(self, algebra: Algebra, glass: Sequence[str]) -> str:
         inputs = [algebra.linear(column, glass) for column in self.matrix.T]
