@@ -6,23 +6,16 @@ from click.testing import CliRunner
 from vitrify.cli import main
 from vitrify.errors import ConflictError
 from vitrify.store.database import Database
-from vitrify.store.migrate import current_revision, known_revisions, migrate
+from vitrify.store.migrate import current_revision, known_revisions, migrate, upgrade
 
 
 @pytest.fixture
 def old(settings):
     """A database of the first schema."""
-    from alembic import command
-    from alembic.config import Config
-
-    from vitrify.store.bundled import bundled_folder
-
     settings.data_dir.mkdir()
     with closing(Database(settings.database_location)) as database:
         with database.write() as connection:
-            config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", str(bundled_folder("migrations")))
-            command.upgrade(config, known_revisions()[0])
+            upgrade(connection, known_revisions()[0])
         yield database
 
 

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import AwareDatetime, Field
-from sqlalchemy import JSON, Column, Connection, Integer, Table, Text, insert, select
+from sqlalchemy import JSON, Column, Connection, Integer, Table, Text, event, insert, select
 
 from vitrify.spec import Name, Spec
 from vitrify.store.caller import current_request_id
@@ -31,6 +31,26 @@ audit_entries = Table(
     Column("action", Text, nullable=False),
     Column("details", JSON, nullable=False),
 )
+
+
+@event.listens_for(audit_entries, "after_create")
+def _refuse_changes(_table: Table, connection: Connection, **_: object) -> None:
+    refusal = "'the audit log is append-only'"
+    if connection.dialect.name == "sqlite":
+        for change in ("update", "delete"):
+            connection.exec_driver_sql(
+                f"CREATE TRIGGER audit_entries_no_{change} BEFORE {change} ON audit_entries"
+                f" BEGIN SELECT RAISE(ABORT, {refusal}); END"
+            )
+    else:
+        connection.exec_driver_sql(
+            "CREATE FUNCTION refuse_audit_change() RETURNS trigger LANGUAGE plpgsql"
+            f" AS $$ BEGIN RAISE integrity_constraint_violation USING MESSAGE = {refusal}; END $$"
+        )
+        connection.exec_driver_sql(
+            "CREATE TRIGGER audit_entries_no_change BEFORE UPDATE OR DELETE OR TRUNCATE"
+            " ON audit_entries EXECUTE FUNCTION refuse_audit_change()"
+        )
 
 
 class AuditEntry(Spec):

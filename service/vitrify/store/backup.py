@@ -121,12 +121,13 @@ def _sync(path: Path) -> None:
 def _run_client(program: str, url: URL, *arguments: str) -> None:
     from psycopg.conninfo import make_conninfo
 
+    from vitrify.store.postgres import connection_arguments
+
     if shutil.which(program) is None:
         raise UnavailableError(
             f"{program} is not on the PATH: install PostgreSQL's client programs"
         )
-    given = url.translate_connect_args(username="user", database="dbname")
-    given |= {name: ",".join(values) for name, values in url.normalized_query.items()}
+    given = connection_arguments(url)
     variables = {"PGCONNECT_TIMEOUT": "10", **os.environ}
     if password := given.pop("password", None):
         variables["PGPASSWORD"] = password  # anyone can read a command line

@@ -3,14 +3,14 @@
 import logging
 import sqlite3
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
+from sqlalchemy import URL, Connection, Engine, exc, func, make_url, select
 
 from vitrify.errors import InvalidInputError, UnavailableError
+from vitrify.store.sqlite import sqlite_engine
 
 __all__ = ["Connection", "Database", "database_url"]
 
@@ -20,7 +20,12 @@ _WAIT_S = 5
 _CATALOGUE_LOCK = int.from_bytes(b"vitrify")
 _URL_FORMS = "write postgresql://USER:PASSWORD@HOST/DATABASE or sqlite:///FILE"
 _POOL = {"pool_size": 10, "pool_timeout": _WAIT_S, "hide_parameters": True}
-_POSTGRES_DISK_FULL = "53100"
+_DISK_FULL = "the database's disk is full"
+_CAUSES = {  # by SQLite's result code or PostgreSQL's SQLSTATE
+    sqlite3.SQLITE_FULL: _DISK_FULL,
+    "53100": _DISK_FULL,
+    "42501": "the database's user lacks a privilege: make it the owner of the database",
+}
 
 
 class Database:
@@ -30,7 +35,7 @@ class Database:
         """`location` is a URL, or the path of a SQLite file."""
         url = database_url(location)
         self.is_sqlite = url.get_backend_name() == "sqlite"
-        self._engine = _sqlite_engine(url) if self.is_sqlite else _postgres_engine(url)
+        self._engine = _engine(url)
         self._reader = (
             self._engine
             if self.is_sqlite
@@ -81,18 +86,16 @@ class Database:
 def _faults_as_unavailable() -> Iterator[None]:
     try:
         yield
-    except (exc.IntegrityError, exc.ProgrammingError, exc.DataError):
-        raise  # a retry cannot mend these
     except (exc.DBAPIError, exc.TimeoutError) as error:
-        # The driver's words name hosts and users, so they go to the log alone.
         fault = getattr(error, "orig", error)
+        cause = _CAUSES.get(getattr(fault, "sqlite_errorcode", getattr(fault, "sqlstate", "")))
+        if not cause and isinstance(
+            error, exc.IntegrityError | exc.ProgrammingError | exc.DataError
+        ):
+            raise  # a retry cannot mend these
+        # The driver's words name hosts and users, so they go to the log alone.
         logger.error("Database fault: %s", fault)
-        is_full = (
-            getattr(fault, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
-            or getattr(fault, "sqlstate", None) == _POSTGRES_DISK_FULL
-        )
-        cause = "the database's disk is full" if is_full else "the database is not available"
-        raise UnavailableError(cause) from error
+        raise UnavailableError(cause or "the database is not available") from error
 
 
 def database_url(location: str | Path) -> URL:
@@ -104,35 +107,15 @@ def database_url(location: str | Path) -> URL:
         raise InvalidInputError(_URL_FORMS, "VITRIFY_DATABASE_URL") from None
     if url.get_backend_name() in ("postgresql", "postgres"):
         return url.set(drivername="postgresql+psycopg")
-    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+    names_a_file = url.database not in (None, "", ":memory:") and not url.query
+    if url.get_backend_name() == "sqlite" and names_a_file:
         return url.set(drivername="sqlite")
     raise InvalidInputError(_URL_FORMS, "VITRIFY_DATABASE_URL")
 
 
-def _postgres_engine(url: URL) -> Engine:
+def _engine(url: URL) -> Engine:
+    if url.get_backend_name() == "sqlite":
+        return sqlite_engine(url, _WAIT_S, **_POOL)
     from vitrify.store.postgres import postgres_engine  # SQLite need not wait for the driver
 
     return postgres_engine(url, _WAIT_S, **_POOL)
-
-
-def _sqlite_engine(url: URL) -> Engine:
-    engine = create_engine(url, connect_args={"isolation_level": None, "timeout": _WAIT_S}, **_POOL)
-    event.listen(engine, "connect", _configure_sqlite)
-    return engine
-
-
-def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
-    # For a new file. The default page holds only two outcomes, and wastes a quarter of itself.
-    connection.execute("PRAGMA page_size = 8192")
-    deadline = time.monotonic() + _WAIT_S
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")
-            break
-        except sqlite3.OperationalError as error:
-            # When two processes switch a new file to WAL at once, SQLite does not wait.
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
-    connection.execute("PRAGMA synchronous = FULL")
-    connection.execute("PRAGMA foreign_keys = ON")

@@ -26,7 +26,7 @@ from vitrify.formulation import plant
 from vitrify.spec import Name, Spec
 from vitrify.store import audit
 from vitrify.store.parsed_table import ParsedTable, pack
-from vitrify.store.schema import Moment, metadata, now
+from vitrify.store.schema import Moment, by_code_point, metadata, now
 from vitrify.tables.glasses import read_glass_table
 from vitrify.uncertainty.property_model import Origin
 
@@ -130,7 +130,8 @@ def add_version(connection: Connection, new: NewDataset, content: Content, by: s
 
 def describe_all(connection: Connection, **equal_to: str | int) -> list[Dataset]:
     """By name and version. Keywords, such as `origin`, narrow the list."""
-    rows = connection.execute(_DESCRIBED.filter_by(**equal_to).order_by("name", "version"))
+    by_name = by_code_point(dataset_versions.c.name, connection.dialect)
+    rows = connection.execute(_DESCRIBED.filter_by(**equal_to).order_by(by_name, "version"))
     fields = [dict(row) for row in rows.mappings()]
     return [Dataset(**row.pop("summary"), **row) for row in fields]
 

@@ -1,10 +1,22 @@
 """Bringing a database to the schema of this release."""
 
-from sqlalchemy import Connection, inspect, text
+from importlib import import_module
+
+from sqlalchemy import Column, Connection, MetaData, String, Table, insert, inspect, select
 
 from vitrify.errors import ConflictError
 from vitrify.store.bundled import bundled_folder
 from vitrify.store.database import Database
+from vitrify.store.schema import metadata
+
+_DECLARE_TABLES = ("aliases", "audit", "batch_tables", "drift", "measurements", "steps")
+"""With what they import, these modules of the store declare every table."""
+
+_revision = Table(  # as Alembic makes it
+    "alembic_version",
+    MetaData(naming_convention={"pk": "%(table_name)s_pkc"}),
+    Column("version_num", String(32), primary_key=True),
+)
 
 
 def known_revisions() -> list[str]:
@@ -14,9 +26,9 @@ def known_revisions() -> list[str]:
 
 
 def current_revision(connection: Connection) -> str | None:
-    if not inspect(connection).has_table("alembic_version"):
+    if not inspect(connection).has_table(_revision.name):
         return None
-    revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    revision: str | None = connection.scalar(select(_revision.c.version_num))
     return revision
 
 
@@ -47,16 +59,36 @@ def migrate(database: Database, *, is_asked_for: bool = False) -> str | None:
             " instances, take a backup, and run: vitrify migrate"
         )
 
-    from alembic import command
-    from alembic.config import Config
-
     with database.write_catalogue() as connection:
         if not database.is_sqlite:
             from vitrify.store.postgres import lift_time_limit
 
             lift_time_limit(connection)
-        config = Config(attributes={"connection": connection})
-        folder = str(bundled_folder("migrations"))
-        config.set_main_option("script_location", folder.replace("%", "%%"))
-        command.upgrade(config, "head")
+        revision = current_revision(connection)  # another instance may have been quicker
+        if revision is None:
+            _create(connection, latest)
+        elif revision != latest:
+            upgrade(connection, latest)
     return revision
+
+
+def upgrade(connection: Connection, revision: str) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(bundled_folder("migrations")).replace("%", "%%"))
+    command.upgrade(config, revision)
+
+
+def _create(connection: Connection, revision: str) -> None:
+    """What all the migrations would build, without loading Alembic."""
+    for module in _DECLARE_TABLES:
+        import_module(f"vitrify.store.{module}")
+    if taken := sorted(metadata.tables.keys() & set(inspect(connection).get_table_names())):
+        raise ConflictError(
+            f"the database has another program's table {taken[0]}: give Vitrify an empty one"
+        )
+    metadata.create_all(connection, checkfirst=False)
+    _revision.create(connection, checkfirst=True)
+    connection.execute(insert(_revision).values(version_num=revision))

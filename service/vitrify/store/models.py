@@ -10,7 +10,7 @@ from vitrify.errors import NotFoundError
 from vitrify.spec import Spec
 from vitrify.store import audit
 from vitrify.store.datasets import Dataset, dataset_versions
-from vitrify.store.schema import metadata, model_aliases, model_versions
+from vitrify.store.schema import by_code_point, metadata, model_aliases, model_versions
 from vitrify.store.site_source import ModelSource
 from vitrify.uncertainty.property_model import Origin, PropertyModel
 
@@ -110,7 +110,8 @@ def summaries(connection: Connection, **equal_to: str | int) -> list[ModelSummar
         record["held_out", "rmse"].as_float().label("rmse"),
         record["held_out", "coverage"].as_float().label("coverage"),
     )
-    rows = connection.execute(query.filter_by(**equal_to).order_by("name", "version"))
+    by_name = by_code_point(model_versions.c.name, connection.dialect)
+    rows = connection.execute(query.filter_by(**equal_to).order_by(by_name, "version"))
     return [ModelSummary(**row) for row in rows.mappings()]
 
 
@@ -119,7 +120,7 @@ def datasets_of(connection: Connection, name: str, version: int) -> list[Dataset
         select(*dataset_versions.c["name", "version", "origin", "sha256"])
         .join(model_datasets)
         .where(model_datasets.c.model_version_id == version_id(connection, name, version))
-        .order_by("name", "version")
+        .order_by(by_code_point(dataset_versions.c.name, connection.dialect), "version")
     )
     return [DatasetLink(**row) for row in rows.mappings()]
 

@@ -10,7 +10,7 @@ from vitrify.formulation.plant import Plant
 from vitrify.learning.objection import Objection
 from vitrify.spec import Spec
 from vitrify.store import aliases, audit, model_sets, models, schema
-from vitrify.store.schema import plant_versions, plants
+from vitrify.store.schema import by_code_point, plant_versions, plants
 
 _IN_SERVICE = plants.c.retired_at.is_(None)
 _DEFAULT_SET = select(plants.c.model_set_id).where(_IN_SERVICE, plants.c.is_default)
@@ -57,8 +57,8 @@ def serving_set_id(connection: Connection, name: str | None) -> int:
         return found
     if name is None:
         raise ConflictError("there is no default plant: name one in `plant`, or have one set up")
-    names = connection.scalars(select(plants.c.name).where(_IN_SERVICE).order_by("name").limit(20))
-    choices = ", ".join(names) or "none"
+    names = sorted(connection.scalars(select(plants.c.name).where(_IN_SERVICE)))
+    choices = ", ".join(names[:20]) or "none"
     raise InvalidInputError(f"no plant is called {name} (in service: {choices})", "plant")
 
 
@@ -76,7 +76,8 @@ def summaries(connection: Connection) -> list[PlantSummary]:
     ).join(schema.model_versions)
     query = select(plants, plant_versions.c.version, *model["name", "version", "origin"])
     found: dict[str, PlantSummary] = {}
-    for row in connection.execute(query.select_from(joined).order_by(plants.c.name, model.name)):
+    order = (by_code_point(name, connection.dialect) for name in (plants.c.name, model.name))
+    for row in connection.execute(query.select_from(joined).order_by(*order)):
         name, _, is_default, retired_at, version, model_name, model_version, origin = row
         so_far = found.get(name)
         found[name] = PlantSummary(
@@ -174,7 +175,9 @@ def sets_using(connection: Connection, model: str) -> list[int]:
         .where(schema.model_versions.c.name == model)
     )
     query = select(plants.c.model_set_id).where(_IN_SERVICE, plants.c.model_set_id.in_(holding))
-    return list(connection.scalars(query.order_by(plants.c.name)))
+    return list(
+        connection.scalars(query.order_by(by_code_point(plants.c.name, connection.dialect)))
+    )
 
 
 def promote(

@@ -16,12 +16,20 @@ from psycopg.abc import PQGen
 from psycopg.errors import ConnectionTimeout
 from sqlalchemy import URL, Connection, Engine, create_engine, event
 
+from vitrify.errors import InvalidInputError
+
 _Result = TypeVar("_Result")
 
 _SUSPICIOUS_SILENCE_S = 1.0
 _GREETING_WITHIN_S = 2  # the least that libpq allows
 _MARGIN_S = 5.0
 _HANGS = "the server does not answer"
+_ABANDONED_AFTER_S = 60
+"""An instance that freezes or loses power in a transaction would keep its locks for hours."""
+_WAIT_FOR_THE_DISK = (
+    "SELECT set_config('synchronous_commit', 'on', false)"
+    " WHERE current_setting('synchronous_commit') = 'off'"
+)
 
 
 class Pulse:
@@ -91,10 +99,20 @@ def postgres_engine(url: URL, wait_s: int, **options: object) -> Engine:
         "keepalives_idle": str(wait_s),
         "keepalives_interval": "1",
         "client_encoding": "utf8",
-        "options": f"-c statement_timeout=15s -c lock_timeout={wait_s}s",
     }
-    engine = create_engine(url.set(query={**defaults, **url.query}), pool_pre_ping=True, **options)
-    brief = dict(engine.dialect.create_connect_args(engine.url)[1])
+    limits = (  # the last value for a name holds
+        f"-c statement_timeout=15s -c lock_timeout={wait_s}s",
+        f"-c idle_in_transaction_session_timeout={_ABANDONED_AFTER_S}s",
+        *url.normalized_query.get("options", ()),
+    )
+    engine = create_engine(
+        url.set(query={**defaults, **url.query, "options": " ".join(limits)}),
+        pool_pre_ping=True,
+        # At any stricter level, a transaction that waited for a lock would see old rows.
+        isolation_level="READ COMMITTED",
+        **options,
+    )
+    brief = connection_arguments(engine.url)
     brief["connect_timeout"] = url.query.get("connect_timeout", _GREETING_WITHIN_S)
     pulse = Pulse(lambda: psycopg.connect(**brief))
 
@@ -108,13 +126,28 @@ def postgres_engine(url: URL, wait_s: int, **options: object) -> Engine:
             pulse.is_lost = True
             raise
         connection.pulse = pulse
-        limit = "SELECT extract(epoch FROM current_setting('statement_timeout')::interval)"
-        ((limit_s,),) = connection.execute(limit).fetchall()
-        connection.rollback()
-        connection.longest_silence_s = (float(limit_s) or math.inf) + _MARGIN_S
+        _set_up(connection)
         return connection
 
     return engine
+
+
+def connection_arguments(url: URL) -> dict[str, Any]:
+    """As libpq takes them."""
+    return dict(url.get_dialect()().create_connect_args(url)[1])
+
+
+def _set_up(connection: _WatchedConnection) -> None:
+    encoding = connection.info.parameter_status("server_encoding")
+    if encoding not in ("UTF8", "SQL_ASCII"):  # the latter keeps bytes as they come
+        connection.close()
+        cause = f"a database in {encoding} cannot hold every letter: create one in UTF8"
+        raise InvalidInputError(cause, "VITRIFY_DATABASE_URL")
+    limit = "SELECT extract(epoch FROM current_setting('statement_timeout')::interval)"
+    ((limit_s,),) = connection.execute(limit).fetchall()
+    connection.longest_silence_s = (float(limit_s) or math.inf) + _MARGIN_S
+    connection.execute(_WAIT_FOR_THE_DISK)
+    connection.commit()
 
 
 def lift_time_limit(connection: Connection) -> None:

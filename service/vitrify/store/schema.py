@@ -7,6 +7,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     Dialect,
     Double,
     ForeignKey,
@@ -36,6 +37,11 @@ class Moment(TypeDecorator[datetime]):
 
     def process_result_value(self, value: int | None, dialect: Dialect) -> datetime | None:
         return None if value is None else _EPOCH + value * _MICROSECOND
+
+
+def by_code_point(column: ColumnElement[str], dialect: Dialect) -> ColumnElement[str]:
+    """For sorting as SQLite does. PostgreSQL would follow the server's language."""
+    return column if dialect.name == "sqlite" else column.collate("C")
 
 
 def now() -> datetime:
