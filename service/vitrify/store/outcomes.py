@@ -12,7 +12,7 @@ from typing import Annotated, Literal, NamedTuple
 
 import orjson
 from pydantic import AwareDatetime, Field
-from sqlalchemy import ColumnElement, Connection, bindparam, insert, select
+from sqlalchemy import Connection, bindparam, insert, select
 
 from vitrify.errors import ConflictError, InvalidInputError, NotFoundError
 from vitrify.formulation.outcome import Outcome, Status
@@ -247,18 +247,13 @@ def latest(connection: Connection, search: Search) -> list[Result]:
 
 def _newest(connection: Connection, search: Search) -> tuple[list[int], str | None]:
     """The row numbers of a page, and its `next_cursor`."""
-    column = outcomes.c
-    conditions: list[ColumnElement[bool]] = []
+    set_ids = None
     if search.plant:
         sets = select(model_sets.c.id).select_from(model_sets.join(plant_versions))
-        sets = sets.where(plant_versions.c.name == search.plant)
-        conditions.append(column.model_set_id.in_(connection.scalars(sets).all()))
-    if search.feed_id_contains:
-        conditions.append(outcome_search.feed_id_contains(connection, search.feed_id_contains))
-    if search.since:
-        conditions.append(column.created_at >= search.since)
-    if search.until:
-        conditions.append(column.created_at < search.until)
+        set_ids = connection.scalars(sets.where(plant_versions.c.name == search.plant)).all()
+    filters = outcome_search.Filters(
+        set_ids, search.since, search.until, search.feed_id, search.feed_id_contains
+    )
     among = outcome_search.every_number(connection)
     if search.cursor is not None:
         if not (parts := _PUBLIC_ID.fullmatch(search.cursor)):
@@ -267,9 +262,7 @@ def _newest(connection: Connection, search: Search) -> tuple[list[int], str | No
     looked_at = among[-MOST_READ_FOR_TEXT:] if search.feed_id_contains else among
     live = None if search.purpose is None else search.purpose == "live"
     kind = outcome_search.Kind(search.engine, live, search.status)
-    numbers = outcome_search.newest(
-        connection, search.limit + 1, looked_at, kind, search.feed_id, conditions
-    )
+    numbers = outcome_search.newest(connection, search.limit + 1, looked_at, kind, filters)
     if len(numbers) > search.limit:
         return numbers[:-1], public_id(0, numbers[-2])
     return numbers, None if looked_at == among else public_id(0, looked_at.start)
