@@ -44,6 +44,6 @@ def order(service, table, tmp_path):
     def order(count):
         (path := tmp_path / "feeds.csv").write_bytes(table(count))
         with batch_order(service, FeedFile(path, path.name, "mol/L", {})) as own:
-            return submit(service, own, None).job.id
+            return submit(service, own, None).answer.id
 
     return order

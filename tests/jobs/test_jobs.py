@@ -43,6 +43,17 @@ def test_a_job_runs_with_no_server_and_its_workers_report_progress(service, kind
     assert any((own.done, own.total) == (1, 4) and own.time_left_s is not None for own in seen)
 
 
+def test_a_job_gives_way_only_where_there_are_live_requests(service, kinds):
+    def run(context, _):
+        niceness = context.run(os.nice, 0)
+        context.finish(lambda _: {"niceness": niceness})
+
+    kinds["nice"] = run
+    assert foreground.run_job(service, Order("nice", Ask())).result == {"niceness": os.nice(0)}
+    with service.workers():
+        assert foreground.run_job(service, Order("nice", Ask())).result["niceness"] > os.nice(0)
+
+
 def test_a_job_that_kills_its_worker_fails_after_three_attempts(service, kinds):
     attempts = []
     kinds["fatal"] = lambda context, _: (attempts.append(1), context.run(os._exit, 1))
@@ -73,10 +84,10 @@ def test_cancelling_frees_the_worker_and_other_kinds_never_wait(service, kinds, 
     kinds["endless"] = endless
     kinds["quick"] = lambda context, _: context.finish(lambda _: {})
     first, second, quick = (
-        submit(service, Order(kind, Ask()), None).job.id for kind in ("endless", "endless", "quick")
+        submit(service, Order(kind, Ask()), None).answer.id
+        for kind in ("endless", "endless", "quick")
     )
     until(lambda: workers and get_job(service, quick).state == "succeeded")
-    assert psutil.Process(workers[0]).nice() == 19
     queued = own_client.get("/v1/jobs", params={"state": "queued"}).json()["jobs"]
     assert [job["id"] for job in queued] == [second]
     assert own_client.post(f"/v1/jobs/{first}/cancel").json()["state"] == "cancelled"
@@ -88,7 +99,7 @@ def test_cancelling_frees_the_worker_and_other_kinds_never_wait(service, kinds, 
 
 
 def test_only_the_current_owner_may_finish(service, tmp_path, monkeypatch):
-    job_id = submit(service, Order("any", Ask()), None).job.id
+    job_id = submit(service, Order("any", Ask()), None).answer.id
     with service.database.write() as connection:
         with monkeypatch.context() as patch:
             patch.setattr(job_leases, "LEASE", timedelta(seconds=-1))
@@ -104,7 +115,7 @@ def test_only_the_current_owner_may_finish(service, tmp_path, monkeypatch):
 def test_a_stop_puts_a_job_back_and_the_queue_is_bounded(service, kinds, until):
     kinds["endless"] = lambda context, _: (context.stopped.wait(), context.check())
     service.settings = service.settings.model_copy(update={"job_limit": 1})
-    job_id = submit(service, Order("endless", Ask()), None).job.id
+    job_id = submit(service, Order("endless", Ask()), None).answer.id
     with runner.running_jobs(service):
         until(lambda: get_job(service, job_id).state == "running")
     assert get_job(service, job_id).state == "queued"

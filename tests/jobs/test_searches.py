@@ -35,7 +35,7 @@ def test_a_search_goes_on_from_its_last_epoch(service, feed, until, monkeypatch)
 
     monkeypatch.setattr(JobContext, "run_with_site", run_here)
     request = SearchRequest(feed=feed, generations=120, population=12)
-    job_id = submit(service, search_order(service, request), None).job.id
+    job_id = submit(service, search_order(service, request), None).answer.id
     with runner.running_jobs(service):
         result = until(lambda: get_job(service, job_id).result)
     assert begun_at == [0, 50, 100, 100, 120]

@@ -1,16 +1,14 @@
 """One attempt at a job: its thread, its lease, and what is stored if it does not succeed."""
 
 import logging
-import shutil
-import tempfile
 import threading
-from contextlib import suppress
-from pathlib import Path
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from vitrify.errors import UnavailableError, VitrifyError
 from vitrify.jobs.context import JobContext, JobStoppedError
 from vitrify.jobs.kind import Kind
+from vitrify.pool.scratch import clear_abandoned, scratch_folder
 from vitrify.store import job_leases, jobs
 from vitrify.store.job_leases import Lease
 from vitrify.tables.documents import printable
@@ -33,7 +31,10 @@ class Attempt:
         self.ended = threading.Event()
         self._service = service
         self._kind = kind
-        self._context = JobContext(service, lease, Path(tempfile.mkdtemp(prefix="vitrify-job-")))
+        clear_abandoned()  # such as that of the job's last owner
+        self._cleanup = ExitStack()
+        folder = self._cleanup.enter_context(scratch_folder("job"))
+        self._context = JobContext(service, lease, folder)
         for target in (self._work, self._keep_lease):
             threading.Thread(target=target, name=f"job-{lease.kind}", daemon=True).start()
 
@@ -48,7 +49,7 @@ class Attempt:
                 self._run_and_record()
         finally:
             self._context.stop()
-            shutil.rmtree(self._context.folder, ignore_errors=True)
+            self._cleanup.close()
             self.ended.set()
             self._service.jobs_changed.set()
 

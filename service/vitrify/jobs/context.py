@@ -41,7 +41,8 @@ class JobContext:
         """Call it with `done`, `total` and `stage`, here or in a worker."""
         self.stopped = threading.Event()
         self._lease = lease
-        self._workers = BackgroundWorkers(service.settings.workers)
+        is_serving = service.pool is not None  # otherwise a user waits for this very job
+        self._workers = BackgroundWorkers(service.settings.workers, give_way=is_serving)
 
     def check(self) -> None:
         """Raise `JobStoppedError` if the job should not go on."""
@@ -61,7 +62,7 @@ class JobContext:
         *args: object,
         time_limit_s: float = LONG_TIME_LIMIT_S,
     ) -> _Result:
-        """Wait for `function(*args)` in a process of the lowest CPU priority."""
+        """Wait for `function(*args)` in a process that gives way to live requests."""
         try:
             return self._workers.run(function, *args, time_limit_s=time_limit_s)
         except UnavailableError:

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from pydantic import BaseModel
 
@@ -13,7 +12,7 @@ from vitrify.store.database import Connection
 from vitrify.store.idempotency import Claim
 from vitrify.store.jobs import Job, JobPage, JobSearch
 from vitrify.store.keys import ApiKey
-from vitrify.usecases.idempotency import once
+from vitrify.usecases.idempotency import Once, once
 from vitrify.usecases.service import Service
 
 COMMAND_LINE = "command line"
@@ -47,10 +46,10 @@ class Order:
             self.prepare(connection)
 
 
-class Submitted(NamedTuple):
-    job: Job
-    is_repeat: bool
-    """An earlier request with the same idempotency key made it."""
+class Submitted(Once[Job]):
+    @property
+    def job(self) -> Job:
+        return self.answer
 
 
 def submit(

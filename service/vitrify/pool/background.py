@@ -18,12 +18,13 @@ class TimeLimitError(VitrifyError):
 
 
 class BackgroundWorkers:
-    """Up to `most` processes, which get only the CPU time that live requests leave.
+    """Up to `most` processes. With `give_way`, they leave the CPU to live requests.
 
     Each job has its own, so the operating system shares the cores fairly between jobs.
     """
 
-    def __init__(self, most: int) -> None:
+    def __init__(self, most: int, *, give_way: bool = True) -> None:
+        self._give_way = give_way
         self._room = threading.Semaphore(most)
         self._lock = threading.Lock()
         self._started: list[WorkerPool] = []
@@ -61,7 +62,7 @@ class BackgroundWorkers:
                 raise UnavailableError("the work was stopped")
             if self._idle:
                 return self._idle.pop()
-            worker = WorkerPool(1, 1, background=True)
+            worker = WorkerPool(1, 1, background=self._give_way)
             worker.start()
             self._started.append(worker)
             return worker

@@ -1,7 +1,6 @@
 """The program of a worker process: read a pickled call, run it, send back what came of it."""
 
 import contextlib
-import fcntl
 import os
 import pickle
 import shutil
@@ -44,8 +43,6 @@ def _serve(descriptor: int, folder: str, background: bool) -> None:
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)
     os.set_inheritable(descriptor, False)
     connection = Connection(descriptor)
-    with contextlib.suppress(OSError):  # systemd's cleaner of old temp folders spares locked ones
-        fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_SH)
     with contextlib.suppress(EOFError, OSError):  # the service has gone
         while True:
             connection.send_bytes(_answer(connection.recv_bytes()))

@@ -2,13 +2,13 @@
 
 import contextlib
 import os
-import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 from multiprocessing import Pipe
+
+from vitrify.pool.scratch import scratch_folder
 
 _ONE_THREAD = dict.fromkeys(
     ["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
@@ -33,8 +33,7 @@ class WorkerProcess:
         self._connection, far_end = Pipe()
         with far_end, contextlib.ExitStack() as cleanup:
             cleanup.enter_context(self._connection)
-            folder = tempfile.mkdtemp(prefix="vitrify-worker-")
-            cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+            folder = str(cleanup.enter_context(scratch_folder("worker")))
             mode = "background" if background else "live"
             places = {"TMPDIR": folder, "PYTHONPATH": os.pathsep.join(sys.path)}
             # A group of its own keeps Ctrl-C away and lets one signal reach the solver too. A

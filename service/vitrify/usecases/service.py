@@ -3,12 +3,13 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from functools import lru_cache, partial
 from typing import Concatenate, ParamSpec, TypeVar
 
 from vitrify.errors import ConflictError, ForbiddenError, UnavailableError
 from vitrify.formulation.site import Site
+from vitrify.pool.scratch import clear_abandoned
 from vitrify.pool.workers import Priority, WorkerPool
 from vitrify.settings import Settings
 from vitrify.store import keys, model_sets, plants
@@ -112,13 +113,19 @@ class Service:
 @contextmanager
 def open_service(settings: Settings) -> Iterator[Service]:
     """Open the database, bring its schema up to date, and give an empty one the starter plant."""
-    if settings.database_url is None:
-        make_data_dir(settings)
-    with closing(SharedDatabase(settings.database_location)) as database:
+    clear_abandoned()
+    with open_database(settings) as database:
         migrate(database)
         if settings.starter_plant:
             install_starter(database)
         yield Service(settings, database)
+
+
+def open_database(settings: Settings) -> AbstractContextManager[SharedDatabase]:
+    """Whatever its schema."""
+    if settings.database_url is None:
+        make_data_dir(settings)
+    return closing(SharedDatabase(settings.database_location))
 
 
 def make_data_dir(settings: Settings) -> None:
