@@ -285,3 +285,14 @@ def test_the_example_in_the_manual(saved):
     (row,) = read(saved(manual.split("```csv")[1].split("```")[0]), unit=None)
     assert (row.id, row.feed.volume_l, row.feed.below_detection) == ("007", 1000, ("Cl",))
     assert row.feed.composition["Na"] == pytest.approx(124 / 22.99, rel=1e-4)
+    turned = read(saved(manual.split("```csv")[2].split("```")[0]), unit=None)
+    assert [(row.id, row.feed.composition["Na"]) for row in turned] == [
+        ("AP-107", 5.39),
+        ("AN-102", 6.1),
+    ]
+
+
+def test_the_feed_in_the_manual(saved):
+    manual = (Path(__file__).parents[2] / "docs/feeds.md").read_text(encoding="utf-8")
+    (row,) = read(saved(manual.split("```json")[1].split("```")[0]), unit=None)
+    assert (row.id, row.feed.volume_l, row.feed.composition["Na"]) == ("AP-107", 1000, 5.392)

@@ -5,6 +5,7 @@ import pytest
 
 from vitrify.errors import InvalidInputError
 from vitrify.tables.glasses import read_glass_table
+from vitrify.tables.measurements import read_measurement_table
 
 ROOT = Path(__file__).parents[2]
 
@@ -48,9 +49,11 @@ def test_every_way_to_save_glasses_reads_the_same(saved, content):
         ("SiO2,Na2O\n70,inf\n", "line 2"),
         ("SiO2,Na2O,Li20\n70,29,1\n", "did you mean Li2O"),
         ("SiO2,Na2O,Al2O2\n70,29,1\n", "did you mean Al2O3"),
-        ("SiO2 (mol%),Na2O (mol%)\n70,30\n", "wt%"),
-        ("SiO2 mol%,Na2O mol%,F\n70,30,0\n", "wt%"),
-        ("Glasses in mol%\nSiO2,Na2O\n70,30\n", "mol%"),
+        ("SiO2 (mol%),Na2O (wt%)\n70,30\n", "one unit"),
+        ("Glasses in mol%\nSiO2 (wt%),Na2O\n70,30\n", "one unit"),
+        ("Batched in mol% and analysed in wt%\n\nSiO2,Na2O\n70,30\n", "both"),
+        ("Glasses in mol%\nSiO2,Others\n70,30\n", "line 3: Others has no molar mass"),
+        ("SiO2,Na2O\n70,30\nNa2O,SiO2\n30,70\n", "line 3 gives other headings"),
         ("SiO2,Na2O\n", "no glasses"),
     ],
 )
@@ -66,3 +69,33 @@ def test_measurements_that_are_not_plain_numbers(saved):
         table.numbers("k3")
     with pytest.raises(InvalidInputError, match="pct, k3"):
         table.numbers("viscosity")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "SiO2 (mol%),Li2O (mol%)\n50,50\n",
+        "SiO2 mol%,Li2O_mol%,F,Others\n50,50,0,0\n",
+        "SiO2,Li2O\nmol %,mol %\n50,50\n",
+        "Composition in mol%\nSiO2,Li2O\n50,50\n",
+        "Glass,Mole fraction,\n,SiO2,Li2O\nA,0.5,0.5\n",
+        "Oxide (mol%),A\nSiO2,50\nLi2O,50\n",
+    ],
+)
+def test_moles_become_masses(saved, content):
+    silica = 60.084 / (60.084 + 29.881)
+    glass = read_glass_table(saved(content)).glasses[0]
+    assert glass[:2] == pytest.approx([silica, 1 - silica], abs=1e-4)
+
+
+def test_the_table_that_trained_the_models_serves_as_measurements(saved):
+    path = saved("Glass ID,Lab,SiO2,Na2O,Sum,pct\nG1,North,70,30,100,0.5\n")
+    (row,) = read_measurement_table(path, None, ["pct"], 10).values()
+    assert (row["sample"], row["source"], row["values"]["pct"]["value"]) == ("G1", "North", 0.5)
+
+
+def test_the_example_in_the_manual(saved):
+    text = (ROOT / "docs/files.md").read_text(encoding="utf-8").split("```csv\n")[-1]
+    table = read_glass_table(saved(text.split("```")[0]))
+    np.testing.assert_allclose(table.glasses, [[0.6, 0.15, 0.25], [0.62, 0, 0.38]])
+    assert table.numbers("vht").tolist() == [1, 0]

@@ -20,6 +20,7 @@ _READING = re.compile(
     r"(?:(?:e|\s*[x×*]\s*10\^?)(?P<exponent>[-+]?\d+))?\s*(?P<suffix>.*)",
     re.IGNORECASE,
 )
+_PLAIN = re.compile(r"\d{1,20}(?:\.\d{1,20})?(?:[eE][-+]?\d\d?)?")
 _EITHER_WAY = r"[1-9]\d{0,2}[.,]\d{3}"
 _OTHER_MARK = {".": ",", ",": "."}
 
@@ -97,7 +98,8 @@ class DecimalsPoll:
         try:
             text = "\n" + "\n".join(cast("Sequence[str]", cells)) + "\n"
         except TypeError:  # a workbook's numbers, which have no mark
-            self.add(line, [cell for cell in cells if isinstance(cell, str)])
+            if str in map(type, cells):
+                self.add(line, [cell for cell in cells if isinstance(cell, str)])
             return
         for mark, proof in _PROOFS.items():
             if mark not in text:
@@ -137,6 +139,8 @@ def is_words(cell: Cell) -> bool:
 
 
 def is_number(cell: Cell) -> bool:
+    if not isinstance(cell, str) or _PLAIN.fullmatch(cell):
+        return True
     try:
         reading = Decimals().read(cell)
     except ValueError:

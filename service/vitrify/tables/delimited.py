@@ -50,7 +50,7 @@ def delimited_rows(path: Path, delimiter: str, *, strict: bool = True) -> Iterat
     line = 1
     try:
         for cells in reader:
-            if any(map(str.strip, cells)):
+            if cells and (cells[0].strip() or any(map(str.strip, cells))):
                 yield line, cast("list[Cell]", cells)
             line = reader.line_num + 1
     except csv.Error as error:

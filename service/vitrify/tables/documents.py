@@ -25,6 +25,8 @@ class Document:
     count: Callable[[], int]
     options: dict[str, object] = field(default_factory=dict)
     """What stands beside `feed` or `feeds`."""
+    parsed: Sequence[object] | None = None
+    """The records, if they are in memory anyway."""
 
 
 def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
@@ -72,7 +74,7 @@ def document_of(content: object) -> Document:
                 content = content[key]
                 break
     records = content if isinstance(content, list | tuple) else [content]
-    return Document(lambda: enumerate(map(_as_json, records), 1), records.__len__, options)
+    return Document(lambda: enumerate(map(_as_json, records), 1), records.__len__, options, records)
 
 
 def _is_json_lines(path: Path) -> bool:
@@ -114,18 +116,21 @@ def printable(text: str) -> str:
 
 
 def _cell(value: object) -> Cell:
+    if value is None:
+        return ""
     if isinstance(value, str):
         return printable(value)
-    return value if isinstance(value, float) and value - value == 0 else json.dumps(value)
+    return repr(value) if type(value) is int else _as_json(value)
 
 
 def document_grid(document: Document) -> Grid:
     """Flat records, such as `{"id": "A", "Na": 5.4}`, as a table."""
 
     def objects() -> Iterator[tuple[int, dict[str, object]]]:
-        for line, text in document.records():
+        held = document.parsed
+        for line, record in enumerate(held, 1) if held else document.records():
             try:
-                record = parse(text)
+                record = _whole(record) if held else parse(str(record))
             except InvalidInputError as error:
                 raise InvalidInputError(f"line {line}: {error.cause}", "file") from None
             if not isinstance(record, dict):
@@ -140,6 +145,7 @@ def document_grid(document: Document) -> Grid:
 
     def rows() -> Iterator[Row]:
         for line, record in objects():
-            yield line, ["" if record.get(key) is None else _cell(record[key]) for key in keys]
+            values = map(record.get, keys)
+            yield line, [it if type(it) is float and it - it == 0 else _cell(it) for it in values]
 
     return Grid(list(map(printable, keys)), rows)

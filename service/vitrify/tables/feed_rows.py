@@ -1,6 +1,7 @@
 """One row of a table, or one JSON record, as a feed."""
 
 from collections.abc import Sequence
+from operator import mul
 from typing import NamedTuple
 
 from pydantic import ValidationError
@@ -24,6 +25,8 @@ class FeedRow(NamedTuple):
     id: str
     feed: Feed | None
     error: str | None
+    axis: str = "row"
+    """What `line` counts: the file's rows or its columns."""
 
 
 class Conversion(NamedTuple):
@@ -159,8 +162,12 @@ class RowReader:
     def _composition(
         self, cells: list[Cell], units: Conversion, below: list[str]
     ) -> dict[str, float]:
-        composition = {}
         bare = self._bare
+        try:  # most rows hold plain numbers only
+            amounts = map(mul, units.factors, map(bare, cells))
+            return dict(zip(self._names, amounts, strict=True))
+        except ValueError:
+            composition = {}
         for name, cell, factor in zip(self._names, cells, units.factors, strict=False):
             if cell == "":
                 continue

@@ -5,19 +5,25 @@ A chunk is stored with its batch, so every later release must read it. It is zli
     {"format": 1, "unit": ..., "records": [[line, number, JSON text], ...]}
     {"format": 1, "unit": ..., "columns": [[position, role, name, unit, scale], ...],
      "decimals": [mark, mixed], "rows": [[line, number, cells, fault], ...]}
+
+The second has `"turned": true` if its rows were the file's columns.
 """
 
+import math
 import zlib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import orjson
 
 from vitrify.errors import InvalidInputError
-from vitrify.tables.cells import Cell, Decimals, DecimalsPoll
+from vitrify.tables.body import is_statistic
+from vitrify.tables.cells import Cell, Decimals, DecimalsPoll, as_text, quoted
 from vitrify.tables.documents import Document, document_grid, document_of, open_document, parse
 from vitrify.tables.feed_columns import Column, feed_columns, recognise
 from vitrify.tables.feed_rows import (
@@ -29,6 +35,7 @@ from vitrify.tables.feed_rows import (
     read_record,
 )
 from vitrify.tables.grid import Grid, delimited_grid, kind_of, workbook_grid
+from vitrify.tables.headings import MOLAR
 from vitrify.tables.limits import MOST_ROWS, SAMPLE_ROWS, too_many_rows
 
 __all__ = [
@@ -115,7 +122,8 @@ def _read(content: Any) -> list[FeedRow]:
         return [read_record(content["unit"], *record) for record in content["records"]]
     columns = [Column(*column) for column in content["columns"]]
     reader = RowReader(columns, content["unit"], Decimals(*content["decimals"]))
-    return [reader.read(*row) for row in content["rows"]]
+    rows = [reader.read(*row) for row in content["rows"]]
+    return [row._replace(axis="column") for row in rows] if content.get("turned") else rows
 
 
 def _is_flat(document: Document) -> bool:
@@ -154,26 +162,51 @@ def _from_grid(
     analytes = [column for column in columns if column.role == "analyte"]
     has_unit_column = any(column.role == "unit" for column in columns)
     if not has_unit_column and not all(column.unit for column in analytes):
+        if MOLAR.search(grid.title):
+            raise InvalidInputError("the title says mol%; give a feed's oxides by mass", "file")
         unit = agreed_unit(grid.title_unit(), unit)
     if unit or not has_unit_column:
         conversion(analytes, unit)
 
     needed = 1 + max(column.position for column in columns)
-    positions = [column.position for column in columns]
-    numeric = [column.position for column in columns if column.role not in ("id", "unit")]
+    picked = _picker([column.position for column in columns])
+    figures = _picker([column.position for column in columns if column.role not in ("id", "unit")])
+    id_position = next((column.position for column in columns if column.role == "id"), None)
     poll = DecimalsPoll(grid.delimiter)
     count = 0
     for line, cells in islice(grid.rows(), MOST_ROWS + 1):
         count += 1
         if len(cells) >= needed:
-            poll.add(line, [cells[position] for position in numeric])
+            poll.add(line, figures(cells))
 
     def rows() -> Iterator[object]:
         padding: list[Cell] = [""] * needed
         for number, (line, cells) in enumerate(grid.rows(), 1):
             if fault := grid.shape_fault(cells, needed):
                 cells = cells + padding
-            yield line, number, [cells[position] for position in positions], fault
+            elif is_statistic(label := cells[id_position or 0]):
+                fault = f"{quoted(label)} names a statistic; if it is a feed, give it another id"
+            elif number == count > 2 and id_position is not None and label == "":
+                fault = _why_no_feed(grid, analytes[0].position)
+            yield line, number, picked(cells), fault
 
     layout = {"unit": unit, "columns": columns, "decimals": poll.result()}
-    return FeedTable(count, dict(layout), "rows", rows, tuple(ignored), options)
+    turned = {"turned": True} if grid.is_turned else {}
+    return FeedTable(count, {**layout, **turned}, "rows", rows, tuple(ignored), options)
+
+
+def _picker(positions: list[int]) -> Callable[[list[Cell]], Sequence[Cell]]:
+    first = positions[0]
+    return itemgetter(*positions) if positions[1:] else itemgetter(slice(first, first + 1))
+
+
+def _why_no_feed(grid: Grid, position: int) -> str | None:
+    """For a last row with no id, which may be the total of the others."""
+    total = last = 0.0
+    for _, cells in grid.rows():
+        total, last = total + last, 0.0
+        with suppress(ValueError, IndexError):
+            last = float(as_text(cells[position]).replace(",", "."))
+    if total and math.isclose(last, total, rel_tol=1e-3):
+        return "it has no id, and adds up the rows above; if it is a feed, give it an id"
+    return None

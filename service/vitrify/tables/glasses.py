@@ -10,23 +10,30 @@ from pathlib import Path
 import numpy as np
 
 from vitrify.arrays import Floats
-from vitrify.chemistry.components import COMPONENT_NAMES, SUM_TOLERANCE, find_component, is_whole
-from vitrify.chemistry.elements import HALOGENS
+from vitrify.chemistry.components import (
+    COMPONENT_NAMES,
+    OTHERS,
+    SUM_TOLERANCE,
+    find_component,
+    is_whole,
+)
+from vitrify.chemistry.elements import HALOGENS, formula_weight
 from vitrify.chemistry.feed import OXIDE_WHOLE
 from vitrify.chemistry.spelling import lookalike, suggestion
 from vitrify.errors import InvalidInputError
+from vitrify.tables.body import is_statistic
 from vitrify.tables.cells import Cell, Decimals, DecimalsPoll, Reading, as_text, is_number, quoted
 from vitrify.tables.documents import document_grid, open_document, printable
 from vitrify.tables.grid import Grid, delimited_grid, kind_of, workbook_grid
-from vitrify.tables.headings import find_unit, is_misspelt, key_of, split_heading
+from vitrify.tables.headings import MOLAR, find_unit, is_misspelt, key_of, split_heading
 from vitrify.tables.limits import too_many_rows
 
 MOST_GLASSES = 200_000
 _VERDICTS = dict.fromkeys(("pass", "passed", "yes", "y", "true"), 1.0) | dict.fromkeys(
     ("fail", "failed", "no", "n", "false"), 0.0
 )
-_SUMMARIES = {"mean", "average", "median", "min", "max"}
-_MOLAR = re.compile(r"\bmol(?:e|ar)?[ .]*(?:%|percent|fraction)", re.IGNORECASE)
+_BY_MASS = re.compile(r"\b(?:wt|weight|mass)[ .-]*(?:%|percent|fraction)", re.IGNORECASE)
+_BY_MOLES = "mol%"
 
 
 @dataclass(frozen=True)
@@ -107,6 +114,11 @@ def _read(cell: Cell, decimals: Decimals, line: int, name: str, unit: str | None
     return reading
 
 
+def _recognise(name: str) -> str | None:
+    """`SiO2 mol%` comes here as `SiO2 mol`, since `%` is a unit."""
+    return find_component(re.sub(r"(?i)[ _,]+mol(?:e|ar)?\b.*", "", name))
+
+
 def _is_slip(name: str, numeric: bool) -> bool:
     if not re.fullmatch(r"\w{1,2}\d*[oO0]\d*|[AC][1I]|(?i:oth\w+)", name):
         return False
@@ -121,7 +133,11 @@ def _oxide_columns(grid: Grid) -> tuple[dict[str, int], set[str]]:
     units = set()
     numeric = grid.numeric_columns()
     for position, heading in enumerate(grid.header):
+        spaced = heading.replace("_", " ")
+        is_molar = bool(MOLAR.search(spaced))
         name, stated = split_heading(heading)
+        if is_molar:
+            name, stated = MOLAR.sub("", spaced).strip(", ()[]"), None
         field = f"column {quoted(heading)}"
         unit = find_unit(stated or "")
         by_mass = not stated or (unit is not None and unit[0] in OXIDE_WHOLE)
@@ -129,16 +145,23 @@ def _oxide_columns(grid: Grid) -> tuple[dict[str, int], set[str]]:
         if component and by_mass:
             if positions.setdefault(component, position) != position:
                 raise InvalidInputError(f"{component} has two columns; keep one", field)
-            units |= {str(unit[0])} if unit else set()
-        elif (component and component not in HALOGENS) or _MOLAR.search(heading.replace("_", " ")):
-            raise InvalidInputError("give oxides in wt% or as mass fractions", field)
+            if is_molar or (unit and not (stated == "%" and MOLAR.search(grid.title))):
+                units.add(unit[0] if unit else _BY_MOLES)
+        elif component and component not in HALOGENS:
+            raise InvalidInputError("give oxides in wt%, in mol% or as mass fractions", field)
         elif not component and _is_slip(name, position in numeric):
             hint = suggestion(name, COMPONENT_NAMES)
             raise InvalidInputError(f"it looks like an oxide, but none has that name{hint}", field)
     if not positions:
         raise InvalidInputError("no column names an oxide, such as SiO2", "file")
+    if MOLAR.search(grid.title):
+        if not _BY_MASS.search(grid.title):
+            units.add(_BY_MOLES)
+        elif not units:
+            raise InvalidInputError("the title names both mol% and wt%; keep one", "file")
     if len(units) > 1:
-        raise InvalidInputError("give every oxide in wt%, or every one as a fraction", "file")
+        cause = f"the oxides are in {' and in '.join(sorted(units))}; give all in one unit"
+        raise InvalidInputError(cause, "file")
     return positions, units
 
 
@@ -161,8 +184,9 @@ def _fractions(
     for row, column in np.argwhere(~((amounts >= 0) & (amounts < 1e6)))[:1]:
         raise _bad_row(lines[row], f"{names[column]} cannot be {amounts[row, column]:g}")
     totals = amounts.sum(axis=1)
-    unit = min(units) if units else "wt%" if np.median(totals) > 10 else "mass_fraction"
-    whole = OXIDE_WHOLE[unit]
+    likely = "wt%" if np.median(totals) > 10 else "mass_fraction"
+    unit = min(units, default=likely)
+    whole = OXIDE_WHOLE[likely if unit == _BY_MOLES else unit]
     if off := [row for row, total in enumerate(totals.tolist()) if not is_whole(total, whole)]:
         others = ", ".join(str(lines[row]) for row in off[1:11]) + (", ..." if off[11:] else "")
         raise _bad_row(
@@ -170,14 +194,18 @@ def _fractions(
             f"the oxides sum to {totals[off[0]]:.6g}, more than {SUM_TOLERANCE:.0%} off {whole:g} "
             f"({unit})" + (f"; see also line {others}" if others else ""),
         )
-    fractions: Floats = amounts / totals[:, None]
+    if unit == _BY_MOLES:
+        if OTHERS in names and (rows := np.flatnonzero(amounts[:, names.index(OTHERS)])).size:
+            raise _bad_row(lines[rows[0]], f"{OTHERS} has no molar mass; give the oxides in wt%")
+        amounts = amounts * [0 if name == OTHERS else formula_weight(name) for name in names]
+    fractions: Floats = amounts / amounts.sum(axis=1, keepdims=True)
     return fractions
 
 
 def _is_remark(cells: list[Cell], oxide_positions: list[int]) -> bool:
     """A footnote, or a row of statistics."""
     first = as_text(cells[0])
-    if first.lower().rstrip(":") in _SUMMARIES:
+    if is_statistic(first):
         return True
     return not any(map(as_text, cells[1:])) and not (0 in oxide_positions and is_number(first))
 
@@ -188,11 +216,7 @@ def read_glass_table(path: Path, *, name: str | None = None) -> GlassTable:
     if kind == "json":
         grid = document_grid(open_document(path, name))
     else:
-        grid = (workbook_grid if kind == "workbook" else delimited_grid)(
-            path, find_component, "oxides"
-        )
-    if _MOLAR.search(grid.title):
-        raise InvalidInputError("the title says mol%; give oxides by mass", "file")
+        grid = (workbook_grid if kind == "workbook" else delimited_grid)(path, _recognise, "oxides")
     positions, units = _oxide_columns(grid)
     components, oxides = tuple(positions), list(positions.values())
     others = [index for index, text in enumerate(grid.header) if text and index not in oxides]

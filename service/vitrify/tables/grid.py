@@ -3,23 +3,22 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from vitrify.errors import InvalidInputError, TooLargeError
+from vitrify.errors import InvalidInputError
+from vitrify.tables.body import data_rows
 from vitrify.tables.cells import Cell, Row, as_text, is_number, is_words
 from vitrify.tables.delimited import DELIMITERS, delimited_rows, not_utf8, refuse_overlong
-from vitrify.tables.headings import find_unit, split_heading
-from vitrify.tables.limits import MOST_BYTES, MOST_COLUMNS, SAMPLE_ROWS, too_many_bytes
+from vitrify.tables.header import Recogniser, find_header, read_header
+from vitrify.tables.headings import units_in_title
+from vitrify.tables.limits import MOST_BYTES, SAMPLE_ROWS, too_many_bytes
+from vitrify.tables.turned import column_of_names, turned_rows
 from vitrify.tables.workbook import visible_sheets
 
-Recogniser = Callable[[str], str | None]
-"""Gives the canonical name of a heading that belongs in the table, such as an analyte."""
-
-_TOTALS = {"total", "totals", "grand total", "subtotal", "sum"}
-_UNIT_IN_TITLE = re.compile(r"(?:\bunits?\s*[:= ]|\bin )\s*([^\s,;)]{3,}(?: fraction)?)", re.I)
+_WORDS, _LOOK_UP, _DATA = range(3)
 
 
 @dataclass(frozen=True)
@@ -30,20 +29,28 @@ class Grid:
     delimiter: str = ""
     title: str = ""
     """What stands above the header."""
+    is_turned: bool = False
+    """Whether the rows are the file's columns."""
 
     def title_unit(self) -> str | None:
-        """The unit in a title such as `Units: mg/L` or `All results in mg/L`."""
-        units = {find_unit(text): text for text in _UNIT_IN_TITLE.findall(self.title)}
-        units.pop(None, None)
+        units = units_in_title(self.title)
         return units.popitem()[1] if len(units) == 1 else None
+
+    @cached_property
+    def sample(self) -> list[Row]:
+        return list(islice(self.rows(), SAMPLE_ROWS))
 
     def numeric_columns(self, *, or_empty: bool = False) -> set[int]:
         """The columns whose first rows hold numbers rather than words."""
-        balance = [0] * len(self.header)
-        for _, cells in islice(self.rows(), SAMPLE_ROWS):
-            for column, cell in enumerate(cells[: len(balance)]):
-                balance[column] += 2 if is_number(cell) else -is_words(cell)
-        return {column for column, lead in enumerate(balance) if lead >= (0 if or_empty else 1)}
+        return {column for column, lead in enumerate(self._leads) if lead >= (0 if or_empty else 1)}
+
+    @cached_property
+    def _leads(self) -> list[int]:
+        leads = [0] * len(self.header)
+        for _, cells in self.sample:
+            for column, cell in enumerate(cells[: len(leads)]):
+                leads[column] += 2 if is_number(cell) else -is_words(cell)
+        return leads
 
     def shape_fault(self, cells: list[Cell], needed: int) -> str | None:
         """Why a row's cells may have slipped out of their columns. It must have `needed` cells."""
@@ -51,6 +58,13 @@ class Grid:
         if len(cells) < needed or (len(cells) > width and any(map(as_text, cells[width:]))):
             return f"the row has {len(cells)} cells, and the header {width}"
         return None
+
+
+class _Sheet(NamedTuple):
+    promise: int
+    name_count: int
+    name: str
+    grid: Grid
 
 
 def kind_of(path: Path, name: str | None) -> Literal["workbook", "json", "delimited"]:
@@ -78,37 +92,51 @@ def delimited_grid(path: Path, recognise: Recogniser, wanted: str) -> Grid:
 
     def score(delimiter: str) -> tuple[int, int]:
         sample = list(islice(delimited_rows(path, delimiter, strict=False), SAMPLE_ROWS))
-        count, index = _find_header(sample, recognise)
+        count, index = find_header(sample, recognise)
+        count = max(count, column_of_names(sample, recognise)[0])
         return count, len(sample[index][1]) if sample else 0
 
     delimiter = max(DELIMITERS, key=score)
-    found = _table_in(partial(delimited_rows, path, delimiter), recognise, delimiter)
-    if not found:
+    count, read = _table_in(partial(delimited_rows, path, delimiter), recognise, delimiter)
+    if not count:
         raise _no_header(wanted)
-    return found[1]
+    return read()
 
 
 def workbook_grid(path: Path, recognise: Recogniser, wanted: str) -> Grid:
     """The sheet that names the most analytes. If another comes close, the user must choose."""
-    best: tuple[tuple[bool, int], str, Grid] | None = None
-    rival = None
+    best: list[_Sheet] = []
+    refusals: list[tuple[int, InvalidInputError]] = []
     for name, rows in visible_sheets(path):
-        if found := _table_in(rows, recognise, ""):
-            count, grid = found
-            score = bool(grid.numeric_columns()), count
-            if best is None or score > best[0]:
-                best, rival = (score, name, grid), best
-            elif rival is None or score > rival[0]:
-                rival = score, name, grid
-    if best is None:
+        count, read = _table_in(rows, recognise, "")
+        try:
+            found = [_Sheet(_promise(grid := read()), count, name, grid)] if count else []
+        except InvalidInputError as error:
+            refusals.append((count, type(error)(f"{error.cause} (sheet {name!r})", error.field)))
+        else:
+            best = sorted(best + found, key=lambda sheet: sheet[:2], reverse=True)[:2]
+    for count, refusal in refusals:  # it may be the sheet that was meant
+        if not best or best[0].promise != _DATA or 2 * count > best[0].name_count:
+            raise refusal
+    if not best:
         raise _no_header(wanted)
-    if rival and rival[0][0] and 2 * rival[0][1] > best[0][1]:
-        raise InvalidInputError(
-            f"the sheets {best[1]!r} and {rival[1]!r} both hold a table of {wanted}; "
-            "hide or delete the one that is not meant",
-            "file",
-        )
-    return best[2]
+    first, *others = best
+    for other in others:
+        if other.promise == first.promise != _WORDS and 2 * other.name_count > first.name_count:
+            raise InvalidInputError(
+                f"the sheets {first.name!r} and {other.name!r} both hold a table of {wanted}; "
+                "hide or delete the one that is not meant",
+                "file",
+            )
+    return first.grid
+
+
+def _promise(grid: Grid) -> int:
+    """One column of figures beside the analytes is more often their limits or molar masses."""
+    if not grid.numeric_columns():
+        return _WORDS
+    figures = sum(any(map(is_number, cells[1:])) for _, cells in grid.sample)
+    return _LOOK_UP if grid.is_turned and figures == 1 else _DATA
 
 
 def _no_header(wanted: str) -> InvalidInputError:
@@ -119,64 +147,28 @@ def _no_header(wanted: str) -> InvalidInputError:
     )
 
 
-def _find_header(sample: list[Row], recognise: Recogniser) -> tuple[int, int]:
-    """The most names that one row holds, and the first row that holds so many."""
-    counts = [
-        len(
-            {
-                recognise(split_heading(cell[:200])[0])
-                for cell in cells[:MOST_COLUMNS]
-                if isinstance(cell, str) and not cell[:1].isdigit()
-            }
-            - {None}
-        )
-        for _, cells in sample
-    ]
-    return (max(counts), counts.index(max(counts))) if counts else (0, 0)
-
-
-def _is_furniture(cells: list[Cell]) -> bool:
-    """A comment, a ruled line, or a row of totals."""
-    first = cells[0]
-    if not isinstance(first, str):
-        return False
-    if first[:1].isalnum():
-        return first.lower().rstrip(": ") in _TOTALS
-    if first.startswith("#"):
-        return not any(map(is_number, cells[1:]))
-    return not any(re.search(r"[^\W_]", str(cell)) for cell in cells)
-
-
-def _is_row_of_units(cells: list[Cell]) -> bool:
-    if any(is_number(cell) or as_text(cell)[:1].isdigit() for cell in cells):
-        return False
-    if any(find_unit(as_text(cell)) for cell in cells[1:]):
-        return True
-    return not as_text(cells[0]).strip("-") and any(map(is_words, cells))
-
-
 def _table_in(
     rows: Callable[[], Iterator[Row]], recognise: Recogniser, delimiter: str
-) -> tuple[int, Grid] | None:
+) -> tuple[int, Callable[[], Grid]]:
+    """How many names the table has, and a function that reads its header or refuses it."""
     sample = list(islice(rows(), SAMPLE_ROWS))
-    count, index = _find_header(sample, recognise)
-    if not count:
-        return None
-    heads = [sample[index][1]]
-    header = list(map(as_text, heads[0]))
-    if len(header) > MOST_COLUMNS:
-        raise TooLargeError(f"the table has more than {MOST_COLUMNS} columns", "file")
-    has_unit_column = any(name.lower() in ("unit", "units") for name in header)
-    if index + 1 < len(sample) and _is_row_of_units(sample[index + 1][1]) and not has_unit_column:
-        heads.append(sample[index + 1][1])
-        for column, unit in enumerate(map(as_text, heads[1][: len(header)])):
-            if header[column] and unit.strip("-") and not split_heading(header[column])[1]:
-                header[column] += f" ({unit.strip('()[]')})"
+    count, index = find_header(sample, recognise)
+    count_down, column = column_of_names(sample, recognise)
+    is_turned = count_down > max(count, 1)
 
-    def body() -> Iterator[Row]:
-        for row in islice(rows(), index + len(heads), None):
-            if row[1] not in heads and not _is_furniture(row[1]):
-                yield row
+    def read() -> Grid:
+        if is_turned:
+            above, table = turned_rows(rows, column, recognise)
+            header = read_header(table, 0, recognise)
+        else:
+            above, header = sample[:index], read_header(sample, index, recognise)
+        title = " ".join(word for _, cells in above for it in cells for word in as_text(it).split())
+        start = len(header.rows) + (0 if is_turned else index)
 
-    title = " ".join(as_text(cell) for _, cells in sample[:index] for cell in cells)
-    return count, Grid(header, body, delimiter, " ".join(title.split()))
+        def body() -> Iterator[Row]:
+            below = islice(table if is_turned else rows(), start, None)
+            return data_rows(below, header, recognise, title)
+
+        return Grid(header.headings, body, delimiter, title, is_turned)
+
+    return count_down if is_turned else count, read

@@ -23,6 +23,11 @@ _SPELLINGS: dict[ScaledUnit, str] = {
 }
 _UNITS = {key: unit for unit, keys in _SPELLINGS.items() for key in keys.split()}
 _BRACKETED = re.compile(r"(.+?)[\s,_]*(?:\(((?:[^()]|\([^()]*\))*)\)|\[([^\[\]]*)\])")
+MOLAR = re.compile(r"\bmol(?:e|ar)?[ .-]*(?:%|percent|pct|fraction)|% ?mol", re.IGNORECASE)
+_UNIT_IN_TITLE = re.compile(
+    r"(?:\bunits?\s*[:= ]|\bin |[(\[](?=\S+[)\]](?!:? ?\d)))\s*([^\s,;)\]]{3,}(?: fraction)?)",
+    re.IGNORECASE,
+)
 # Headings of numbers that are common in laboratory tables, and are not analytes.
 _NOT_ANALYTES = re.compile(
     r"ph|eh|orp|t|no|nr|num|id|idx|key|ref|row|seq|rep|run|lot|bin|day|wk|yr|fy|age|qc|qa|df|sg|spg"
@@ -31,11 +36,17 @@ _NOT_ANALYTES = re.compile(
 )
 
 
+@lru_cache(maxsize=4096)
 def find_unit(text: str) -> ScaledUnit | None:
     if text.strip() == "m":
         return None  # molal, or metres
     key = re.sub(r"percent|pct", "%", plain(text).lower()).replace("μ", "u")
     return _UNITS.get(re.sub(r"^in |per|it(re|er)s?|[\s_./·^()\[\]]|-(?!1)", "", key))
+
+
+def units_in_title(title: str) -> dict[ScaledUnit, str]:
+    """As in `Units: mg/L`, `All results in mg/L` or `Tank analyses (mg/L)`, with their spelling."""
+    return {unit: text for text in _UNIT_IN_TITLE.findall(title) if (unit := find_unit(text))}
 
 
 @lru_cache(maxsize=4096)

@@ -24,13 +24,13 @@ _TEXTS = {
     "formulation": "formulation_id",
     "sample": "sample",
     "sample_id": "sample",
-    "id": "sample",
+    **dict.fromkeys(("id", "glass", "glass_id", "name", "specimen"), "sample"),
     "measured_at": "measured_at",
     "date": "measured_at",
-    "source": "source",
+    **dict.fromkeys(("source", "lab", "laboratory"), "source"),
     "composition": "composition",
 }
-_REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks")
+_REMARKS = ("sum", "total", "note", "notes", "comment", "comments", "remark", "remarks")
 _AT_TEMPERATURE = re.compile(r"(.+?)_(?:at_)?(\d{1,4})_?c")
 
 Document = dict[str, object]

@@ -15,7 +15,7 @@ from python_calamine import (
 )
 
 from vitrify.errors import InvalidInputError
-from vitrify.tables.cells import Cell, Row
+from vitrify.tables.cells import Cell, Row, as_text
 from vitrify.tables.workbook_size import check_size
 
 
@@ -60,6 +60,9 @@ def _rows(sheet: CalamineSheet) -> Iterator[Row]:
     rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
     with _faults_explained():
         for line, values in enumerate(rows, 1):
-            cells = [value if type(value) is float else _cell(value) for value in values]
-            if any(not isinstance(cell, str) or cell.strip() for cell in cells):
+            cells = [
+                value if type(value) is float or type(value) is str else _cell(value)
+                for value in values
+            ]
+            if float in map(type, cells) or any(map(as_text, cells)):
                 yield line, cells

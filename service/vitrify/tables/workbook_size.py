@@ -14,7 +14,8 @@ _MOST_PARTS = 2000
 _BLOCK = 2**20
 _STRINGS = "xl/sharedstrings.xml"
 
-_FILLED_CELL = re.compile(rb"""r\s*=\s*["']([A-Za-z]{1,40})(\d{1,40})["'](?!(?: \w+="\w*")* ?/>)""")
+_FILLED_CELL = rb"""r\s*=\s*["']([A-Za-z]{1,40})(\d{1,40})["'](?!(?: \w+="\w*")* ?/>)"""
+_UNUSUAL_CELL = re.compile(rb"<c(?! r=)[\s/>]")
 _UNPLACED_CELL = re.compile(rb"[<:]c(?=[\s/>])(?![^<>]*\sr\s*=)")
 _ROW_NUMBER = re.compile(rb"""row\s[^<>]*?\br\s*=\s*["'](\d{1,12})""")
 _STRING_USE = re.compile(rb"""t=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d{1,12})""")
@@ -22,6 +23,7 @@ _STRING_COUNT = re.compile(rb"""uniqueCount\s*=\s*["'](\d{1,30})""")
 _UNCALCULATED = re.compile(
     rb'<c r="(\w+)"(?![^<>]*t="str")[^<>]*><f[^<>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
 )
+_ZERO_FORMULA = re.compile(rb'<c r="(\w+)"[^<>]*><f[^<>]*(?:/>|>[^<]*</f>)<v>0</v>')
 
 
 def check_size(path: Path) -> None:
@@ -47,9 +49,11 @@ def _check_archive(archive: ZipFile) -> None:
                 if (count := _STRING_COUNT.search(block)) and int(count[1]) > MOST_CELLS:
                     raise too_many_bytes()
                 string_sizes += map(len, re.split(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>", block)[:-1])
+    # Programs that cannot calculate write 0 for each formula, and ask for a calculation on loading.
+    is_stale = any(b'fullCalcOnLoad="1"' in it for it in _blocks(archive, "xl/workbook.xml", b">"))
     for name in archive.namelist():
         if name.lower() != _STRINGS:
-            _check_sheet(_blocks(archive, name, b"row>"), string_sizes)
+            _check_sheet(_blocks(archive, name, b"row>"), string_sizes, is_stale)
 
 
 def _blocks(archive: ZipFile, name: str, end_tag: bytes) -> Iterator[bytes]:
@@ -74,14 +78,23 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(letters.upper()[::-1]))
 
 
-def _check_sheet(blocks: Iterator[bytes], string_sizes: list[int]) -> None:
+def _news(width: int) -> re.Pattern[bytes]:
+    """Finds a filled cell, and passes over the next ones of its row that are within `width`."""
+    rounds, place = divmod(min(width, 702) - 1, 26)
+    known = b"[A-%c]" % (65 + place) if width else b"(?!)"
+    if rounds > 0:  # two letters
+        known = b"(?:[A-Z]|[@-%c][A-Z]|%c%s)" % (63 + rounds, 64 + rounds, known)
+    return re.compile(_FILLED_CELL + b'(?:[^r]*+r="%s\\2")*+' % known)
+
+
+def _check_sheet(blocks: Iterator[bytes], string_sizes: list[int], is_stale: bool) -> None:
     height = width = text_bytes = 0
     for block in blocks:
-        if filled := _FILLED_CELL.findall(block):
+        if filled := _news(width).findall(block):
             letters, numbers = zip(*filled, strict=True)
             width = max(width, *map(_column_number, set(letters)))
             height = max(height, *map(int, set(numbers)))
-        if _UNPLACED_CELL.search(block):
+        if (_UNUSUAL_CELL.search(block) or b":c" in block) and _UNPLACED_CELL.search(block):
             rows = re.split(rb"</(?:\w+:)?row>", block)
             width = max(width, *(len(_UNPLACED_CELL.findall(row)) for row in rows))
             height = max([height + len(rows) - 1, *map(int, _ROW_NUMBER.findall(block))])
@@ -98,7 +111,9 @@ def _check_sheet(blocks: Iterator[bytes], string_sizes: list[int]) -> None:
                 "delete stray cells far from the table, or save it as CSV",
                 "file",
             )
-        if b"<f" in block and (formula := _UNCALCULATED.search(block)):
+        if b"<f" in block and (
+            formula := _UNCALCULATED.search(block) or (is_stale and _ZERO_FORMULA.search(block))
+        ):
             raise InvalidInputError(
                 f"the formula in cell {formula[1].decode()} was never calculated; "
                 "open the workbook in a spreadsheet program and save it",

@@ -89,6 +89,6 @@ def _outcomes(
     for row in read:
         outcome = next(solved) if row.feed else Outcome("invalid", message=row.error or "")
         if outcome.status == "invalid":
-            outcome.message = printable(f"{outcome.message} (row {row.line} of the file)")
+            outcome.message = printable(f"{outcome.message} ({row.axis} {row.line} of the file)")
         outcomes.append(outcome)
     return outcomes
