@@ -46,3 +46,19 @@ def test_flags_apply_to_one_request_and_never_overrule_it(run, feed):
     clash = run("--engine", "sqp", text=json.dumps({"feed": feed, "engine": "gekko"}))
     assert clash.exit_code == 1
     assert "engine: the file gives another value" in clash.stderr
+
+
+def test_masses_and_costs_carry_no_noise(run):
+    rows = "".join(f"f{row},5.{row},0.3,0.1,0.05,0.07\n" for row in range(8))
+    for row in csv.DictReader(io.StringIO(run(text="id,Na,Al,K,SO4,Cl\n" + rows).stdout)):
+        assert row["glass_mass_kg"] == "1000.0"
+        assert float(row["cost"]) == round(float(row["cost"]), 8)
+
+
+def test_a_link_is_written_through_and_its_target_keeps_its_mode(run, tmp_path):
+    (target := tmp_path / "elsewhere/recipes").parent.mkdir()
+    target.touch(0o600)
+    (link := tmp_path / "out.csv").symlink_to(target)
+    run("-o", link)
+    assert link.is_symlink() and target.read_text().startswith("id,status")
+    assert (target.stat().st_mode & 0o777, list(target.parent.iterdir())) == (0o600, [target])

@@ -1,6 +1,8 @@
 """`vitrify optimize` for a table of feeds."""
 
+import shutil
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
 import click
@@ -15,31 +17,33 @@ from vitrify.usecases.service import Service
 
 
 def optimize_table(service: Service, file: FeedFile, output: Path | None) -> None:
-    as_array = output is not None and output.suffix.lower() == ".json"
-    format = "jsonl" if as_array else format_of(output.name) if output else "csv"
+    format = format_of(output.name) if output else "csv"
     with batch_order(service, file) as order:
         run_with_bar(service, order, "feed")
-    pieces = Results(service, order.id).download(format)
-    if output is None:
-        for piece in pieces:
-            click.echo(piece, nl=False)
-    else:
-        draft = output.with_name(f".{order.id}.part")  # so that a part never passes for the whole
-        try:
-            with draft.open("wb") as stream:
-                stream.writelines(_array(pieces) if as_array else pieces)
-            draft.replace(output.resolve())
-        finally:
-            draft.unlink(missing_ok=True)
+    with closing(Results(service, order.id).download(format)) as pieces:
+        if output:
+            _save(pieces, output.resolve(), f".{order.id}.part")
+        else:
+            for piece in pieces:
+                click.echo(piece, nl=False)
     click.echo(_account(get_batch(service, order.id)), err=True)
 
 
-def _array(json_lines: Iterator[bytes]) -> Iterator[bytes]:
-    before = b"[\n"
-    for piece in filter(None, json_lines):
-        yield before + piece.rstrip(b"\n").replace(b"\n", b",\n")
-        before = b",\n"
-    yield b"\n]\n"
+def _save(pieces: Iterator[bytes], target: Path, draft_name: str) -> None:
+    """Through a draft beside the target, so that a part never passes for the whole."""
+    if target.exists() and not target.is_file():  # a pipe or a device must not be replaced
+        with target.open("wb") as stream:
+            stream.writelines(pieces)
+        return
+    draft = target.with_name(draft_name)
+    try:
+        with draft.open("wb") as stream:
+            if target.exists():
+                shutil.copymode(target, draft)
+            stream.writelines(pieces)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _account(batch: Batch) -> str:

@@ -1,5 +1,7 @@
 """The `vitrify` command, which finds its subcommands in `commands/`."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 
@@ -7,6 +9,8 @@ import click
 
 from vitrify.cli import commands
 from vitrify.errors import VitrifyError
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 class _Commands(click.Group):
@@ -30,5 +34,10 @@ class _Commands(click.Group):
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="vitrify")
-def main() -> None:
+@click.pass_context
+def main(context: click.Context) -> None:
     """Glass formulation for waste vitrification: a feed in, a checked recipe out."""
+    if context.invoked_subcommand != "serve":  # a server prefers many short pauses
+        # Most of a short command's objects are those of its imports, and none of them is garbage.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)

@@ -1,6 +1,6 @@
 """Running a job in the terminal."""
 
-from tqdm import tqdm
+import sys
 
 from vitrify.jobs.foreground import run_job
 from vitrify.jobs.queue import Order
@@ -10,7 +10,12 @@ from vitrify.usecases.service import Service
 
 def run_with_bar(service: Service, order: Order, unit: str = "step") -> Job:
     """As `run_job`, with a bar on standard error if that is a terminal."""
-    with tqdm(total=order.total, unit=unit, disable=None, leave=False, miniters=0) as bar:
+    if not sys.stderr.isatty():
+        return run_job(service, order)
+
+    from tqdm import tqdm
+
+    with tqdm(total=order.total, unit=unit, leave=False, miniters=0) as bar:
 
         def show(progress: Progress) -> None:
             bar.total = progress.total

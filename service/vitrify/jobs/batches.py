@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from vitrify.jobs import queue
-from vitrify.jobs.queue import Order, Submitted
+from vitrify.jobs.queue import Order
 from vitrify.store import batches
+from vitrify.store.jobs import Job
 from vitrify.store.keys import ApiKey
 from vitrify.usecases.batch_intake import FeedFile, staged_batch
 from vitrify.usecases.batches import KIND_NAME, Batch, get_batch
+from vitrify.usecases.idempotency import Once
 from vitrify.usecases.service import Service
 
 
@@ -21,7 +23,7 @@ def batch_order(service: Service, file: FeedFile) -> Iterator[Order]:
 
 def submit_batch(
     service: Service, file: FeedFile, caller: ApiKey, idempotency_key: str | None
-) -> Submitted:
+) -> Once[Job]:
     if idempotency_key is None:  # a retry must find its batch even when the queue is full
         with service.database.read() as connection:
             queue.require_room(service, connection)

@@ -1,21 +1,18 @@
-"""Results as CSV, TSV, JSON Lines or xlsx, written a batch of rows at a time."""
+"""Results as CSV, TSV, JSON, JSON Lines or xlsx, written a batch of rows at a time."""
 
-import math
 import re
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
-from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import orjson
 
 from vitrify.errors import InvalidInputError
+from vitrify.tables import xlsx
 
-Format = Literal["csv", "tsv", "jsonl", "xlsx"]
+Format = Literal["csv", "tsv", "xlsx", "jsonl", "json"]
 Value = str | float | bool | None
-Batches = Iterable[Sequence[Sequence[Value]]]
+Rows = Sequence[Sequence[Value]]
 
 MEDIA_TYPES: dict[Format, str] = {
     "csv": "text/csv; charset=utf-8",
@@ -24,90 +21,86 @@ MEDIA_TYPES: dict[Format, str] = {
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
 _FORMULA = re.compile(r"\s*[-=+@＝＋－＠]|[\t\r]")
-_HARMLESS = re.compile(rb"(?:[A-Za-z0-9_][A-Za-z0-9_ .:/%()+-]*)?")
+_HARMLESS = re.compile(r"(?:[A-Za-z0-9_][A-Za-z0-9_ .:/%()+-]*)?")
 
 
 def format_of(name: str) -> Format:
     """The format that a file's name asks for."""
-    for known in MEDIA_TYPES:
+    formats: tuple[Format, ...] = get_args(Format)
+    for known in formats:
         if name.lower().endswith(f".{known}"):
             return known
-    raise InvalidInputError(f"the name must end in .{', .'.join(MEDIA_TYPES)}", "output")
+    raise InvalidInputError(f"the name must end in .{', .'.join(formats)}", "output")
 
 
-def stream_table(format: Format, header: Sequence[str], batches: Batches) -> Iterator[bytes]:
-    """A file's bytes, in pieces. None and NaN give empty cells, or null."""
+def stream_table(format: Format, header: Sequence[str], batches: Iterable[Rows]) -> Iterator[bytes]:
+    """A file's bytes, in pieces."""
+    return joined(format, header, (encoded(format, header, rows) for rows in batches if rows))
+
+
+def encoded(format: Format, header: Sequence[str], rows: Rows) -> bytes:
+    """One or more rows, as a piece for `joined`. None and NaN give empty cells, or null."""
     if format == "xlsx":
-        return _xlsx(header, batches)
-    if format != "jsonl":
-        batches = chain([[header]], batches)
-    return (text_rows(format, header, batch) for batch in batches if batch)
+        return _through_json(rows, xlsx.sheet_rows, xlsx.text_cell)
+    if format in ("csv", "tsv"):
+        delimiter = b"," if format == "csv" else b"\t"
+
+        def lines(figures: bytes) -> bytes:
+            return figures.replace(b"null", b"").replace(b"],[", b"\r\n").replace(b",", delimiter)
+
+        return _through_json(rows, lines, _delimited_cell) + b"\r\n"
+    records = (dict(zip(header, row, strict=True)) for row in rows)
+    texts = (orjson.dumps(record, option=orjson.OPT_SERIALIZE_NUMPY) for record in records)
+    return b",\n".join(texts) if format == "json" else b"\n".join(texts) + b"\n"
 
 
-def text_rows(format: Format, header: Sequence[str], rows: Sequence[Sequence[Value]]) -> bytes:
-    """One or more rows of a format that is text, with no header line."""
+def joined(
+    format: Format, header: Sequence[str], pieces: Iterable[bytes], row_count: int = 0
+) -> Iterator[bytes]:
+    """The file around the `pieces`. A workbook of many million cells needs its `row_count`."""
+    if format == "json":
+        return _array(pieces)
     if format == "jsonl":
-        return _json_lines(header, rows)
-    return _delimited(rows, b"," if format == "csv" else b"\t")
+        return iter(pieces)
+    whole = chain([encoded(format, header, [header])], pieces)
+    return xlsx.packed(whole, row_count * len(header)) if format == "xlsx" else whole
 
 
-def _json_lines(header: Sequence[str], rows: Sequence[Sequence[Value]]) -> bytes:
-    options = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
-    return b"".join(
-        orjson.dumps(dict(zip(header, row, strict=True)), option=options) for row in rows
-    )
+def _array(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    yield b"["
+    for number, piece in enumerate(pieces):
+        yield (b",\n" if number else b"\n") + piece
+    yield b"\n]\n"
 
 
-def _delimited(rows: Sequence[Sequence[Value]], delimiter: bytes) -> bytes:
-    """Printing floats is most of the work, and orjson does it many times faster than `csv`.
+def _through_json(
+    rows: Rows, lay_out: Callable[[bytes], bytes], text_cell: Callable[[str], bytes]
+) -> bytes:
+    """Printing floats is most of the work, and orjson does it many times faster than Python.
 
     JSON never holds a raw control character, so those can stand in for escapes while the text is
-    cut at its quotes. The odd pieces are then the strings, and the even ones all between them.
+    cut at its quotes. The odd pieces are then the strings. `lay_out` gets all between them, with
+    NUL for each string.
     """
-    encoded = orjson.dumps(list(rows), option=orjson.OPT_SERIALIZE_NUMPY)[2:-2]
-    pieces = encoded.replace(b"\\\\", b"\1").replace(b'\\"', b"\2").split(b'"')
-    between = b"\0".join(pieces[::2]).replace(b"null", b"").replace(b"],[", b"\r\n")
-    pieces[::2] = between.replace(b",", delimiter).split(b"\0")
-    cells = {piece: _text_cell(piece) for piece in set(pieces[1::2])}
+    content = orjson.dumps(list(rows), option=orjson.OPT_SERIALIZE_NUMPY)[2:-2]
+    if has_escapes := b"\\" in content:
+        content = content.replace(b"\\\\", b"\1").replace(b'\\"', b"\2")
+    pieces = content.split(b'"')
+    pieces[::2] = lay_out(b"\0".join(pieces[::2])).split(b"\0")
+    text_of = _unescaped if has_escapes else bytes.decode
+    cells = {piece: text_cell(text_of(piece)) for piece in set(pieces[1::2])}
     pieces[1::2] = map(cells.__getitem__, pieces[1::2])
-    return b"".join(pieces) + b"\r\n"
+    return b"".join(pieces)
 
 
-def _text_cell(piece: bytes) -> bytes:
-    if _HARMLESS.fullmatch(piece):
-        return piece
+def _unescaped(piece: bytes) -> str:
     text: str = orjson.loads(b'"%s"' % piece.replace(b"\1", b"\\\\").replace(b"\2", b'\\"'))
+    return text
+
+
+def _delimited_cell(text: str) -> bytes:
+    if _HARMLESS.fullmatch(text):
+        return text.encode()
     if _FORMULA.match(text):
         text = f"'{text}"
     return b'"%s"' % text.replace('"', '""').encode()
-
-
-def _xlsx(header: Sequence[str], batches: Batches) -> Iterator[bytes]:
-    with tempfile.TemporaryDirectory(prefix="vitrify-xlsx-") as folder:
-        path = Path(folder, "table.xlsx")
-        _write_workbook(path, chain([header], chain.from_iterable(batches)))
-        with path.open("rb") as file:
-            yield from iter(partial(file.read, 2**18), b"")
-
-
-def _write_workbook(path: Path, rows: Iterable[Sequence[Value]]) -> None:
-    from xlsxwriter import Workbook
-
-    options = {"constant_memory": True, "tmpdir": str(path.parent), "use_zip64": True}
-    with Workbook(path, options) as workbook:
-        sheet = workbook.add_worksheet("results")
-        sheet.freeze_panes(1, 1)
-        # Formatted as text, so that editing a cell does not turn it into a number or a formula.
-        as_text = workbook.add_format({"num_format": "@"})
-        for row, values in enumerate(rows):
-            for column, value in enumerate(values):
-                if isinstance(value, str):
-                    if value.startswith("<r>") and value.endswith("</r>"):
-                        # XlsxWriter would take this for its own markup, and not escape it.
-                        sheet.write_rich_string(row, column, "<", "r", value[2:])
-                    elif value:
-                        sheet.write_string(row, column, value, as_text)
-                elif isinstance(value, bool):
-                    sheet.write_boolean(row, column, value)
-                elif value is not None and math.isfinite(value):
-                    sheet.write_number(row, column, value)

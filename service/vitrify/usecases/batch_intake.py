@@ -1,28 +1,31 @@
 """A file of feeds, made into the stored chunks of a batch."""
 
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from vitrify.engines.catalogue import choose_engine
 from vitrify.errors import ConflictError, UnavailableError
 from vitrify.formulation.charge import Vessel
 from vitrify.formulation.problem import Demands
 from vitrify.formulation.request import Options
+from vitrify.pool.scratch import scratch_folder
 from vitrify.store import batches, jobs
 from vitrify.store.batches import Chunk
 from vitrify.tables.grid import kind_of
-from vitrify.usecases.aside import aside
+from vitrify.usecases.aside import Call, aside
 from vitrify.usecases.batch_splitting import BatchRequest, split_chunks, split_file
 from vitrify.usecases.documents import validate
 from vitrify.usecases.service import Service
 
 _ROWS_A_TRANSACTION = 2048
-_FEW_BYTES = 32_000
-"""So little text is read sooner than a worker starts. A workbook may unpack to far more."""
+_SMALL_WORKBOOK_S = 30.0
+_FEW_BYTES = 64_000
+"""So little is read sooner than a worker starts."""
+
+_Result = TypeVar("_Result")
 
 
 class FeedFile(NamedTuple):
@@ -39,8 +42,8 @@ def staged_batch(service: Service, file: FeedFile) -> Iterator[tuple[str, BatchR
     """Check and store a file. Unless the block adds a job with this id, all is removed again."""
     batch_id = jobs.new_id()
     try:
-        with tempfile.TemporaryDirectory(prefix="vitrify-chunks-") as folder:
-            target = Path(folder, "chunks")
+        with scratch_folder("chunks") as folder:
+            target = folder / "chunks"
             request, model_set_id = _split(service, file, target)
             _store(service, batch_id, model_set_id, request, target)
         yield batch_id, request
@@ -55,9 +58,7 @@ def _split(service: Service, file: FeedFile, target: Path) -> tuple[BatchRequest
     with suppress(ConflictError):  # with no default plant, the file may still name one
         plant = validate(Options, file.options).plant
         traces = list(service.site(service.serving_set_id(plant)).plant.traces)
-    is_small = file.path.stat().st_size <= _FEW_BYTES
-    is_light = is_small and kind_of(file.path, file.name) != "workbook"
-    with aside(service, is_light=is_light) as run:
+    with _reader(service, file) as run:
         arguments = (file.path, file.name, file.unit, file.options)
         request = run(split_file, *arguments, traces, target)
         model_set_id = service.serving_set_id(request.options.plant)
@@ -68,6 +69,18 @@ def _split(service: Service, file: FeedFile, target: Path) -> tuple[BatchRequest
     for check_options in (Demands.of, Vessel.of, choose_engine):
         check_options(site, request.options)
     return request, model_set_id
+
+
+def _reader(service: Service, file: FeedFile) -> AbstractContextManager[Call]:
+    """A small workbook may unpack to far more, so a server gives it to a worker that is warm."""
+    is_small, pool = file.path.stat().st_size <= _FEW_BYTES, service.pool
+    if not (pool and is_small and kind_of(file.path, file.name) == "workbook"):
+        return aside(service, is_light=is_small)
+
+    def run(function: Callable[..., _Result], *args: object) -> _Result:
+        return pool.submit(function, *args, timeout_s=_SMALL_WORKBOOK_S).result()
+
+    return nullcontext(run)
 
 
 def _store(

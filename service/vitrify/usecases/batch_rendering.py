@@ -1,16 +1,15 @@
 """A batch's outcomes as a table. Workers load this file, and start quickly: it needs no NumPy."""
 
-import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from vitrify.formulation.outcome import Outcome
 from vitrify.store.outcome_rows import KeptRow, public_id
-from vitrify.tables.writer import Format, Value, stream_table, text_rows
+from vitrify.tables.writer import Format, Value, encoded
 
-_FIGURES = ("waste_loading", "basis", "glass_mass_kg", "feed_oxide_kg", "feed_volume_l")
-_FIGURES_TOO = ("water_l", "sucrose_kg", "confidence")
+_SIZES = ("glass_mass_kg", "feed_oxide_kg", "feed_volume_l", "water_l", "sucrose_kg")
+_AMOUNTS = (*_SIZES, "cost")
+_FIGURES = ("waste_loading", "basis", *_SIZES, "confidence")
 _LAST = ("binding", "cause", "notes", "simulated", "engine", "formulation_id")
 
 
@@ -26,7 +25,7 @@ class ResultLayout:
         doses = [f"additions_kg.{name}" for name in self.chemicals]
         ends = [f"{name}.{end}" for name in self.properties for end in ("value", "low", "high")]
         cost = ["cost"] if self.priced else []
-        return ["id", "status", *_FIGURES, *_FIGURES_TOO, *cost, *doses, *ends, *_LAST]
+        return ["id", "status", *_FIGURES, *cost, *doses, *ends, *_LAST]
 
     def rows(self, kept: Sequence[KeptRow]) -> list[list[Value]]:
         no_recipe: list[Value] = [None] * (len(self.header) - len(_LAST) - 2)
@@ -54,20 +53,14 @@ class ResultLayout:
         cells = {"status": "incomplete", "cause": cause}
         return [cells.get(name) for name in self.header]
 
-    def text(self, format: Format, kept: Sequence[KeptRow]) -> bytes:
-        return text_rows(format, self.header, self.rows(kept))
-
-    def write_workbook(self, pieces: Path, last_rows: list[list[Value]], target: Path) -> None:
-        """`pieces` holds lists of `KeptRow`, pickled one after another."""
-
-        def rows() -> Iterator[list[list[Value]]]:
-            with pieces.open("rb") as file:
-                while file.peek(1):
-                    yield self.rows(pickle.load(file))
-            yield last_rows
-
-        with target.open("wb") as file:
-            file.writelines(stream_table("xlsx", self.header, rows()))
+    def encoded(self, format: Format, kept: Sequence[KeptRow]) -> bytes:
+        header, rows = self.header, self.rows(kept)
+        amounts = [column for column, name in enumerate(header) if name in _AMOUNTS]
+        for row in rows:
+            for column in amounts:
+                if amount := row[column]:  # 1000 for 999.9999999999999
+                    row[column] = float(f"{amount:.12g}")
+        return encoded(format, header, rows)
 
 
 def _notes(outcome: Outcome) -> str | None:

@@ -1,10 +1,9 @@
 """A batch's results, a row a feed: in pages, or as a whole file."""
 
-import pickle
-import tempfile
+from collections import deque
 from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
-from pathlib import Path
 
 from vitrify.errors import ConflictError
 from vitrify.spec import Spec
@@ -12,14 +11,15 @@ from vitrify.store import batches, bulk_outcomes
 from vitrify.store.batches import DoneChunk
 from vitrify.store.jobs import UNFINISHED
 from vitrify.store.outcome_rows import KeptRow
-from vitrify.tables.writer import Format, Value, stream_table, text_rows
+from vitrify.tables.writer import Format, Value, encoded, joined
 from vitrify.usecases.aside import aside
 from vitrify.usecases.batch_rendering import ResultLayout
 from vitrify.usecases.batches import get_batch
 from vitrify.usecases.service import Service
 
 _ROWS_A_PIECE = 1024
-_FEW_ROWS = 256
+_PIECES_AHEAD = 2
+_FEW_ROWS = 1024
 """So few are printed sooner than a worker starts."""
 
 
@@ -82,43 +82,41 @@ class Results:
         """The file's bytes, in pieces. Close it, to free its worker."""
         layout, chunks = self._layout, self._chunks(0, None)
         count, feeds = sum(chunk.row_count for chunk in chunks), self._batch.request.feeds
-        last_rows = []
+        last_pieces = []
         if count < feeds:
             cause = (
                 f"the batch is {self._batch.state}: {feeds - count} of {feeds} feeds are missing"
             )
-            last_rows.append(layout.closing_row(cause))
-        if format == "xlsx":
-            yield from self._workbook(chunks, last_rows)
-            return
-        with aside(self._service, is_light=count <= _FEW_ROWS) as run:
-            yield b"".join(stream_table(format, layout.header, []))
-            for piece in self._pieces(chunks):
-                yield run(layout.text, format, piece)
-        if last_rows:
-            yield text_rows(format, layout.header, last_rows)
+            last_pieces.append(encoded(format, layout.header, [layout.closing_row(cause)]))
+        with (
+            aside(self._service, is_light=count <= _FEW_ROWS) as run,
+            ThreadPoolExecutor(_PIECES_AHEAD, "batch-results") as threads,
+        ):
 
-    def _workbook(self, chunks: list[DoneChunk], last_rows: list[list[Value]]) -> Iterator[bytes]:
-        with tempfile.TemporaryDirectory(prefix="vitrify-results-") as folder:
-            pieces, workbook = Path(folder, "pieces"), Path(folder, "results.xlsx")
-            with aside(self._service) as run:
-                with pieces.open("wb") as file:
-                    for piece in self._pieces(chunks):
-                        pickle.dump(piece, file)
-                run(self._layout.write_workbook, pieces, last_rows, workbook)
-            with workbook.open("rb") as finished:
-                while block := finished.read(2**18):
-                    yield block
+            def render(numbers: list[int]) -> bytes:
+                return run(layout.encoded, format, self._fetch(numbers))
+
+            pieces = _ahead(threads.submit(render, some) for some in _in_pieces(chunks))
+            yield from joined(format, layout.header, chain(pieces, last_pieces), count)
 
     def _chunks(self, start: int, most: int | None) -> list[DoneChunk]:
         with self._service.database.read() as connection:
             return batches.done_chunks(connection, self._batch.id, start, most)
 
-    def _pieces(self, chunks: Iterable[DoneChunk]) -> Iterator[list[KeptRow]]:
-        numbers = chain.from_iterable(chunk.outcome_numbers() for chunk in chunks)
-        while some := list(islice(numbers, _ROWS_A_PIECE)):
-            yield self._fetch(some)
-
     def _fetch(self, numbers: list[int]) -> list[KeptRow]:
         with self._service.database.read() as connection:
             return bulk_outcomes.get(connection, numbers)
+
+
+def _in_pieces(chunks: Iterable[DoneChunk]) -> Iterator[list[int]]:
+    numbers = chain.from_iterable(chunk.outcome_numbers() for chunk in chunks)
+    while some := list(islice(numbers, _ROWS_A_PIECE)):
+        yield some
+
+
+def _ahead(started: Iterator[Future[bytes]]) -> Iterator[bytes]:
+    """Pieces in order, with the next ones fetched and printed while this one is packed and sent."""
+    waiting = deque(islice(started, _PIECES_AHEAD))
+    while waiting:
+        waiting.extend(islice(started, 1))
+        yield waiting.popleft().result()

@@ -1,12 +1,10 @@
 """Feeds from text that was pasted, through the reader of every other table."""
 
-import tempfile
-from pathlib import Path
-
 from pydantic import Field
 
 from vitrify.chemistry.feed import Feed
 from vitrify.errors import InvalidInputError
+from vitrify.pool.scratch import scratch_folder
 from vitrify.spec import Name, Spec
 from vitrify.tables.feeds import FeedTable, read_chunk
 from vitrify.usecases.service import Service
@@ -37,8 +35,8 @@ class ReadFeeds(Spec):
 
 def read_feeds(service: Service, pasted: PastedFeeds) -> ReadFeeds:
     traces = service.site(service.serving_set_id(pasted.plant)).plant.traces
-    with tempfile.TemporaryDirectory(prefix="vitrify-pasted-") as folder:
-        path = Path(folder, "pasted")
+    with scratch_folder("pasted") as folder:
+        path = folder / "pasted"
         path.write_bytes(pasted.text.encode())
         table = FeedTable.open(path, unit=pasted.unit, traces=traces)
         if table.row_count > MOST_FEEDS:

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -48,8 +47,8 @@ def command(
     from vitrify.usecases.feed_file import holds_one_request, read_request
     from vitrify.usecases.service import open_service
 
-    if output and not output.parent.is_dir():
-        raise click.BadParameter(f"there is no folder {output.parent}", param_hint="--output")
+    if output and not (folder := output.resolve().parent).is_dir():
+        raise click.BadParameter(f"there is no folder {folder}", param_hint="--output")
     if output and output.exists() and file != "-" and output.samefile(file):
         raise click.BadParameter("it would overwrite FILE", param_hint="--output")
     options = {name: value for name, value in flags.items() if value is not None}
@@ -86,8 +85,11 @@ def _on_disk(file: str) -> Iterator[Path]:
     if file != "-" and Path(file).is_file():
         yield Path(file)
         return
-    with tempfile.TemporaryDirectory(prefix="vitrify-input-") as folder:
-        path = Path(folder, "standard input")
+
+    from vitrify.pool.scratch import scratch_folder
+
+    with scratch_folder("input") as folder:
+        path = folder / "standard input"
         with click.open_file(file, "rb") as stream, path.open("wb") as copy:
             shutil.copyfileobj(stream, copy)
         yield path

@@ -17,7 +17,7 @@ from vitrify.usecases.batch_summary import summarise
 from vitrify.usecases.batch_tally import Tally
 from vitrify.usecases.service import call_here
 
-_FEW_CHUNKS = 4
+_FEW_CHUNKS, _FEW_CHUNKS_OF_SQP = 4, 16
 """With no server, so few are solved sooner than workers start."""
 _TRIES = 3
 _MOST_SAMPLED, _FEWEST_SAMPLED = 16, 3
@@ -41,13 +41,14 @@ def run(context: JobContext, request: BatchRequest) -> None:
 def assist(context: JobContext, request: BatchRequest) -> None:
     """Solve chunks until none is left."""
     settings = context.service.settings
+    few = _FEW_CHUNKS_OF_SQP if request.options.engine == "sqp" else _FEW_CHUNKS
     with ExitStack() as stack:
         if settings.dask_scheduler:
             cluster = stack.enter_context(
                 closing(Cluster(settings.dask_scheduler, context.stopped))
             )
             _Lanes(context, request, cluster.run).work(lambda: 2 * cluster.size + 1)
-        elif context.service.pool is None and request.chunk_count <= _FEW_CHUNKS:
+        elif context.service.pool is None and request.chunk_count <= few:
             _Lanes(context, request, call_here).work(lambda: 1)
         else:  # one more than the workers, so that none waits for a commit
             _Lanes(context, request, context.run).work(lambda: settings.workers + 1)
