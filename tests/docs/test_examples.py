@@ -92,3 +92,9 @@ def test_the_table_of_routes_names_every_resource(client):
     assert {name for name in resources if not re.search(f"`{name}[`/]", table)} == set()
     for linked in re.findall(r"\]\(([\w-]+\.md)", table):
         assert (ROOT / "docs" / linked).is_file()
+
+
+@needs_curl
+def test_the_page_on_batches(run_page):
+    rows = [line.split(",")[:2] for line in run_page("batches.md", as_text=True).splitlines()]
+    assert rows == [["id", "status"], ["AP-107", "optimal"], ["AP-102", "optimal"]]
