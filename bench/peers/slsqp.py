@@ -18,8 +18,7 @@ def slsqp(problem, start, scale=10.0, tolerance=1e-5):
         problem.glass_slope[0],
         problem.analysis_variance[0],
     )
-    at_zero = site.limit_stack.expand(np.zeros((1, len(waste))))
-    constant, linear, hessians = (part[0] for part in at_zero)
+    (constant,), (linear,), (hessians, _) = site.limit_stack.expand(np.zeros((1, len(waste))))
     count, sign = len(limits.sign), limits.sign[:, None]
     constant[:count] -= limits.constant
     linear[:count] -= limits.weights

@@ -111,12 +111,12 @@ def test_a_lower_answer_from_gekko_is_not_used(monkeypatch):
 
 
 def test_no_recipe_leaves_without_passing_the_check(monkeypatch):
-    honest = sqp.solve
-    monkeypatch.setattr(
-        sqp,
-        "solve",
-        lambda problem: honest(replace(problem, slack=np.full_like(problem.slack, 0.02))),
-    )
+    honest = sqp.descend
+
+    def too_bold(problem, *starts):
+        return honest(replace(problem, slack=np.full_like(problem.slack, 0.02)), *starts)
+
+    monkeypatch.setattr(sqp, "descend", too_bold)
     outcome = solve(plants.starter(), AP107)
     assert (outcome.status, outcome.batch) == ("failed", None)
 

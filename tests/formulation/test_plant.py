@@ -113,3 +113,29 @@ def test_a_plant_and_its_models_must_agree():
         plants.site_with({"pct": replace(plants.starter_models()["pct"], unit="g/m2")})
     with pytest.raises(InvalidInputError, match="log scale"):
         plants.site_with(properties=PROPERTIES | {"pct": PROPERTIES["pct"] | {"minimum": 0.0}})
+
+
+def test_many_glasses_at_once_are_predicted_as_each_is_alone():
+    rng, site = np.random.default_rng(3), plants.starter()
+    names = [name.replace("Fe2O3", "FeO").upper() for name in simulation.COMPONENTS]
+    rows = simulation.draw_glasses(60, rng) * rng.uniform(0.985, 1.015, (60, 1))
+    glasses = [dict(zip(names, row, strict=True)) for row in rows.tolist()]
+    glasses[7] = dict(reversed(glasses[7].items()))
+    together = predict(site, PredictRequest(glasses=glasses)).predictions
+    for glass, own in zip(glasses, together, strict=True):
+        (alone,) = predict(site, PredictRequest(glasses=[glass])).predictions
+        assert own.out_of_range == alone.out_of_range
+        assert own.properties["pct"].interval == pytest.approx(alone.properties["pct"].interval)
+
+    glasses[41]["SIO2"] += 0.1
+    with pytest.raises(InvalidInputError) as refusal:
+        predict(site, PredictRequest(glasses=glasses))
+    assert refusal.value.field == "glasses.41"
+
+
+def test_masses_and_costs_are_shown_without_the_noise_of_their_sums():
+    for feed in plants.feeds(10, 4):
+        outcome = solve(plants.starter(), plants.changed(feed, volume_l=None, glass_mass_kg=1000))
+        recipe = describe_recipe(plants.starter(), outcome)
+        assert recipe.glass_mass_kg == 1000
+        assert recipe.cost == round(recipe.cost, 6)

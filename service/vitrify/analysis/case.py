@@ -8,6 +8,7 @@ import numpy as np
 from vitrify.arrays import Floats
 from vitrify.chemistry.analysis import Analysis
 from vitrify.engines import smooth
+from vitrify.engines.branching.doses import as_chosen
 from vitrify.engines.branching.search import choose
 from vitrify.engines.solution import Solution
 from vitrify.engines.sqp import engine as sqp
@@ -88,12 +89,22 @@ def best_loadings(problem: Problem) -> Floats:
     return _loadings(problem, smooth.solve(problem))
 
 
+def nearby_loadings(case: Case, problem: Problem) -> Floats:
+    """The same for slight changes of the case's own problem, with its discrete choices held."""
+    known = case.solution.take(np.zeros(len(problem), np.intp))
+    held = as_chosen(problem, case.problem.doses_kg(case.solution.x).repeat(len(problem), axis=0))
+    # The limits that hold the choices stand before the last, so it goes without its price.
+    moved = sqp.follow(held, replace(known, prices=known.prices[:, :-1]))
+    # So short a move ends a search after one step, on slopes that are only nearly exact.
+    return _loadings(held, sqp.follow(held, moved))
+
+
 def loading_margins(problem: Problem, wanted: Floats, deadline: float = np.inf) -> Floats:
     """Negative where no recipe reaches the `wanted` loading.
 
     Discrete choices decide only the sign, which takes far less search than their best would.
     """
-    relaxed = sqp.solve(problem)
+    relaxed = sqp.solve(problem, enough=wanted)
     margins = _loadings(problem, relaxed) - wanted
     if problem.discrete is not None:
         found = choose(problem, relaxed, deadline, enough=wanted, most_branches=BRANCHES_FOR_A_SIGN)

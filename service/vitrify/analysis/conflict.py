@@ -11,6 +11,7 @@ from vitrify.analysis.case import Case, loading_margins
 from vitrify.arrays import Flags
 from vitrify.engines import smooth
 from vitrify.formulation.limits import LEAST_LOADING, RANGE
+from vitrify.formulation.problem import Problem
 
 Limits = tuple[str, ...]
 MOST_SUBSETS = 130
@@ -43,7 +44,8 @@ def _search(case: Case, trials: "_Trials") -> Limits | None:
     else:
         candidates = (RANGE, *(name for name in names if not name.startswith(f"{RANGE}.")))
     # The limits at which the search stopped are, as a rule, enough.
-    problem = case.problem if choices else replace(case.problem, discrete=None)
+    problem = _keeping(case.problem, [candidates])
+    problem = problem if choices else replace(problem, discrete=None)
     priced = {*compress(names, smooth.solve(problem, trials.deadline).prices[0] > 0), *choices}
     stuck = tuple(name for name in candidates if name in {*priced, RANGE, LEAST_LOADING})
     found = _irreducible(trials, stuck if trials.conflict([stuck])[0] else candidates)
@@ -90,18 +92,21 @@ class _Trials:
         return np.array(found)
 
 
+def _keeping(problem: Problem, subsets: list[Limits]) -> Problem:
+    """A row for each subset, with no other limits but the last: some waste must remain."""
+    names = [
+        (name, RANGE if name.startswith(f"{RANGE}.") else name) for name in problem.limit_names
+    ]
+    kept = np.array([[not own.isdisjoint(name) for name in names] for own in map(set, subsets)])
+    kept[:, -1] = True
+    problem = problem.take(np.zeros(len(subsets), np.intp))
+    return replace(problem, slack=np.where(kept, problem.slack, np.inf), is_plain=False)
+
+
 def _conflicts(case: Case, subsets: list[Limits], deadline: float) -> Flags:
-    problem = case.problem.take(np.zeros(len(subsets), np.intp))
-    kept = np.array(
-        [
-            [name in subset or name.split(".")[0] in subset for name in problem.limit_names]
-            for subset in subsets
-        ]
-    )
-    least = np.where(kept[:, -1], case.demands.min_waste_loading, 0)
-    kept[:, -1] = True  # some waste must remain
-    relaxed = replace(problem, slack=np.where(kept, problem.slack, np.inf), is_plain=False)
-    if (discrete := problem.discrete) is None:
+    relaxed = _keeping(case.problem, subsets)
+    least = np.array([case.demands.min_waste_loading * (LEAST_LOADING in own) for own in subsets])
+    if (discrete := relaxed.discrete) is None:
         return loading_margins(relaxed, least) < 0
     applied, conflicts = discrete.applied(case.site), np.zeros(len(subsets), bool)
     choices = [tuple(name for name in applied if name in subset) for subset in subsets]

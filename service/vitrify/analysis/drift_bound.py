@@ -41,7 +41,7 @@ def holds_throughout(case: Case, doses_kg: Floats, drift: Floats) -> bool:
     growth = shifts @ site.columns.mass
     moves = shifts - np.outer(growth, glass)
 
-    value, gradient, hessian = (part[0] for part in site.stack.expand(glass[None]))
+    (value,), (gradient,), (hessian, _) = site.stack.expand(glass[None])
     mean, variance, sign = limits.property, limits.variance, limits.sign
     half_width = case.demands.level.model[mean] * np.sqrt(value[variance])
     stretch = half_width / (2 * value[variance])

@@ -4,14 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from vitrify.analysis.case import Case, best_loadings
+from vitrify.analysis.case import Case, best_loadings, nearby_loadings
 from vitrify.analysis.conflict import smallest_conflict
-from vitrify.engines.branching.doses import as_chosen
 from vitrify.engines.solution import AGREEMENT
 from vitrify.errors import ConflictError
 from vitrify.formulation.discrete import MAX_CHEMICALS, Discrete
 from vitrify.formulation.limits import STOCK
-from vitrify.formulation.problem import Problem, pose
+from vitrify.formulation.problem import pose
 from vitrify.formulation.recipe import Sourced, describe_source
 from vitrify.spec import Spec
 
@@ -81,9 +80,8 @@ def _prices(case: Case, loading: float) -> list[LimitPrice]:
     eased, without = (case.problem.take(np.zeros(len(binding), np.intp)) for _ in range(2))
     eased.slack[rows, binding] += nudges
     without.slack[rows, binding] = np.inf
-    # With choices held, the search takes another path, so it is compared with its own like.
-    before = best_loadings(_as_chosen(case, case.problem)) if eased.discrete else loading
-    prices = np.maximum(best_loadings(_as_chosen(case, eased)) - before, 0) / nudges
+    prices = np.maximum(nearby_loadings(case, eased) - nearby_loadings(case, case.problem), 0)
+    prices /= nudges
     gains = np.maximum(best_loadings(replace(without, is_plain=False)) - loading, 0)
     easing = _margin_per_unit(case)
     return [
@@ -122,11 +120,6 @@ def _prices_of_choices(case: Case, loading: float) -> list[LimitPrice]:
     return found
 
 
-def _as_chosen(case: Case, problem: Problem) -> Problem:
-    doses_kg = case.problem.doses_kg(case.solution.x)
-    return as_chosen(problem, doses_kg.repeat(len(problem), axis=0))
-
-
 def _margin_per_unit(case: Case) -> list[tuple[float, str]]:
     """For each limit, the margin gained by easing it by one of its units, and that unit."""
     site, problem, x = case.site, case.problem, case.solution.x
@@ -152,9 +145,7 @@ def _margin_per_unit(case: Case) -> list[tuple[float, str]]:
 def _sensitivities(case: Case) -> dict[str, float]:
     nudges = _NUDGE * np.eye(len(case.analytes))
     drifted = case.drifted(1 + np.vstack([nudges, -nudges]))
-    more, less = np.split(
-        best_loadings(_as_chosen(case, pose(case.site, drifted, case.demands))), 2
-    )
+    more, less = np.split(nearby_loadings(case, pose(case.site, drifted, case.demands)), 2)
     # At the very edge of feasibility one side has no recipe, and there is no slope to give.
     per_percent = np.where(np.minimum(more, less) > 0, (more - less) / (200 * _NUDGE), np.nan)
     order = np.argsort(-np.abs(per_percent), kind="stable")

@@ -13,7 +13,6 @@ from vitrify.arrays import Flags, Floats
 from vitrify.formulation.charge import CHEMICALS, WASTE, ByFeed, Charge
 from vitrify.formulation.rough import roughness
 from vitrify.formulation.site import Level, Site
-from vitrify.surrogates.base import Expansion
 
 # A limit binds when its margin is within this many cushions, and rounding, of zero.
 BINDING_CUSHIONS = 10
@@ -54,19 +53,20 @@ def assess(site: Site, charge: Charge, doses_kg: Floats, level: Level) -> Assess
     rounding_kg[:, CHEMICALS] = site.resolution_kg
 
     nominal = _Melt(site, charge, amounts_kg[:, None])
-    models = site.stack.expand(nominal.glass[:, 0])
+    values, gradients = site.stack.slope(nominal.glass[:, 0])
     sides = np.concatenate([limits.property, limits.variance])
-    by_limit = Expansion(models.value[:, sides], models.gradient[:, sides], models.hessian)
-    _, effect, limit, half_width = nominal.judge_properties(by_limit, level)
+    _, effect, limit, half_width = nominal.judge_properties(
+        values.take(sides, axis=1), gradients.take(sides, axis=1), level
+    )
 
     shift_kg = np.sign(effect) * leeway_kg[:, None]
     corner = _Melt(site, charge, amounts_kg[:, None] - shift_kg)
-    by_limit = site.limit_stack.expand(np.concatenate([corner.glass, corner.glass], axis=1))
-    margins, corner_effect, _, _ = corner.judge_properties(by_limit, level)
+    by_limit = site.limit_stack.slope(np.concatenate([corner.glass, corner.glass], axis=1))
+    margins, corner_effect, _, _ = corner.judge_properties(*by_limit, level)
     # If a dose's effect has turned round on the way to the corner, the opposite corner is worse.
     margins += 2 * np.minimum(corner_effect * shift_kg, 0).sum(axis=2)
 
-    mean_gradient = nominal.along_glasses(models.gradient[:, :properties])
+    mean_gradient = nominal.along_glasses(gradients[:, :properties])
     process_sd = nominal.process_sd(mean_gradient, mean_gradient)
     if not site.smooth:
         rough = roughness(site, charge, amounts_kg, effect * leeway_kg[:, None], leeway_kg, level)
@@ -91,8 +91,8 @@ def assess(site: Site, charge: Charge, doses_kg: Floats, level: Level) -> Assess
         glass=nominal.glass[:, 0],
         waste_loading=loading,
         waste_loading_sd=loading_sd,
-        mean=models.value[:, :properties],
-        model_half_width=level.model * np.sqrt(models.value[:, properties:]),
+        mean=values[:, :properties],
+        model_half_width=level.model * np.sqrt(values[:, properties:]),
         process_sd=process_sd,
         limit=limit,
         limit_half_width=half_width,
@@ -133,23 +133,23 @@ class _Melt:
         return sd
 
     def judge_properties(
-        self, models: Expansion, level: Level
+        self, values: Floats, gradients: Floats, level: Level
     ) -> tuple[Floats, Floats, Floats, Floats]:
         """Each property limit's margin, its change with a kg of each source, limit and half width.
 
-        `models` holds the mean behind each limit, then the variance.
+        The `values` are of the mean behind each limit, then of the variance.
         """
         limits = self.site.property_limits
         count, multiplier = len(limits.names), level.model[limits.property] ** 2
         limit, limit_gradient = limits.at(self.glass)
-        gap = self.along_glasses(models.gradient[:, :count] - limit_gradient)
+        gap = self.along_glasses(gradients[:, :count] - limit_gradient)
         # A limit on the batched composition does not move with retention.
         by_retention = gap + limits.batched[:, None] * self.along_glasses(limit_gradient)
         process = level.process * self.process_sd(gap, by_retention)
-        half_width = np.sqrt(multiplier * models.value[:, count:] + process**2)
-        margin = limits.sign * (models.value[:, :count] - limit) - half_width
+        half_width = np.sqrt(multiplier * values[:, count:] + process**2)
+        margin = limits.sign * (values[:, :count] - limit) - half_width
         stretch = multiplier / np.maximum(2 * half_width, 1e-12)
-        widening = self.along_glasses(models.gradient[:, count:]) * stretch[:, :, None]
+        widening = self.along_glasses(gradients[:, count:]) * stretch[:, :, None]
         effect = (limits.sign[:, None] * gap - widening) @ self.charge.sources.mT / self.mass_kg
         return margin, effect, limit, half_width
 

@@ -76,14 +76,14 @@ def batches(
         batch = Batch(
             loading[i],
             loading_half_width[i],
-            glass_kg[i],
+            _tidy(glass_kg[i]),
             waste_kg[i],
             doses[i],
             glasses[i],
             properties[i],
             level.confidence,
             feed.basis,
-            cost=None if math.isnan(costs[i]) else costs[i],
+            cost=None if math.isnan(costs[i]) else _tidy(costs[i]),
         )
         if analysis.oxide_kg_per_l:
             batch.feed_volume_l = litres = feed.volume_l or waste_kg[i] / analysis.oxide_kg_per_l
@@ -91,3 +91,8 @@ def batches(
             batch.water_l, batch.sucrose_kg = water_l * litres, sucrose_kg * litres
         records.append(batch)
     return records
+
+
+def _tidy(amount: float) -> float:
+    """Without the last digits, in which a sum such as 1000 comes out as 999.9999999999999."""
+    return float(f"{amount:.14g}")

@@ -82,7 +82,7 @@ class LinearLimits:
                     trace.basis,
                 )
         for (members, side, sign), limit in _tightest_ranges(ranges).items():
-            weights = np.isin(np.arange(columns.size), members).astype(float)
+            weights = np.eye(columns.size)[list(members)].sum(axis=0)
             name = "+".join(columns.names[member] for member in members)
             add(f"{RANGE}.{name}.{side}", weights, columns.mass, sign, limit, "retained")
         return cls(

@@ -17,7 +17,7 @@ import numpy as np
 from vitrify.arrays import Floats
 from vitrify.formulation.charge import CHEMICALS, WASTE
 from vitrify.formulation.problem import Problem
-from vitrify.surrogates.base import Expansion
+from vitrify.surrogates.stack import Hessians
 
 
 class Tangent(NamedTuple):
@@ -30,8 +30,10 @@ class Tangent(NamedTuple):
 class PropertyMargins(NamedTuple):
     value: Floats
     jacobian: Floats
-    models: Expansion
-    """The site's stack of means and variances at this glass."""
+    hessians: Hessians
+    """Of the site's stack of means and variances, at this glass."""
+    by_variance: Floats
+    """(feeds, limits, columns): the gradient of half the squared width of the model's interval."""
     half_width: Floats
     """(feeds, limits)"""
 
@@ -41,12 +43,13 @@ def property_margins(problem: Problem, x: Floats) -> PropertyMargins:
     count, mass, oxides = len(limits.sign), site.columns.mass, problem.oxides.mT
     shares = problem.shares(x)
     glass = np.matvec(oxides, shares)
-    models = site.stack.expand(glass)
+    values, gradients, hessians = site.stack.expand(glass)
     limit, limit_gradient = limits.at(glass[:, None])
 
     # For each limit `gap` is the gradient of mean - limit, and `widening` that of half width² / 2.
-    value, gradient = models.value @ level.to_limits.T, level.to_limits @ models.gradient
+    value, gradient = values @ level.to_limits.T, level.to_limits @ gradients
     gap, widening, squared_width = gradient[:, :count], gradient[:, count:], 2 * value[:, count:]
+    by_variance = widening.copy()
     gap -= limit_gradient
     gap -= np.matvec(gap, glass)[:, :, None] * mass  # adding a column dilutes the others
     direct: Floats | float = 0.0
@@ -56,7 +59,7 @@ def property_margins(problem: Problem, x: Floats) -> PropertyMargins:
         squared_width += np.matvec(direct, shares)
         # The error's effect also changes because the mean's gradient does.
         gain = (shift @ mass)[:, :, None]
-        widening += np.matvec(site.limit_hessians(models), shift - gain * glass[:, None])
+        widening += hessians.times(limits.property, shift - gain * glass[:, None])
         widening -= gain * gap
 
     half_width = np.sqrt(squared_width + 1e-24)
@@ -65,24 +68,16 @@ def property_margins(problem: Problem, x: Floats) -> PropertyMargins:
     by_source = limits.sign[:, None] * effects[:, :count]
     by_source -= (effects[:, count:] + direct) / half_width[:, :, None]
     by_source -= np.matvec(by_source, shares)[:, :, None]
-    return PropertyMargins(*_dosed(problem, x, value, by_source), models, half_width)
+    return PropertyMargins(*_dosed(problem, x, value, by_source), hessians, by_variance, half_width)
 
 
 def property_curvature(problem: Problem, margins: PropertyMargins, weights: Floats) -> Floats:
     """The Hessian of -Σ weight · margin, leaving out the small curvature of the allowances."""
-    limits, models, to_limits = (
-        problem.site.property_limits,
-        margins.models,
-        problem.level.to_limits,
-    )
+    sign, widening = problem.site.property_limits.sign, margins.by_variance
     per_width = weights / margins.half_width
-    factors = np.concatenate([-limits.sign * weights, per_width], axis=1) @ to_limits
-    size = models.hessian.shape[-1]
-    hessians = models.hessian.reshape(*models.hessian.shape[:2], -1)
-    summed = factors @ hessians[0] if len(hessians) == 1 else np.vecmat(factors, hessians)
-    widening = to_limits[len(limits.sign) :] @ models.gradient
-    flattening = (widening * (per_width / margins.half_width**2)[:, :, None]).mT @ widening
-    curvature: Floats = summed.reshape(-1, size, size) - flattening
+    factors = np.concatenate([-sign * weights, per_width], axis=1) @ problem.level.to_limits
+    curvature = margins.hessians.summed(factors)
+    curvature -= (widening * (per_width / margins.half_width**2)[:, :, None]).mT @ widening
     return problem.glass_slope @ curvature @ problem.glass_slope.mT
 
 

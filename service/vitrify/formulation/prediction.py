@@ -5,7 +5,8 @@ from itertools import compress
 import numpy as np
 from pydantic import Field
 
-from vitrify.chemistry.components import glass_fractions
+from vitrify.arrays import Floats
+from vitrify.chemistry.components import SUM_TOLERANCE, glass_fractions, named_amounts, spread
 from vitrify.formulation.figures import property_figures
 from vitrify.formulation.limits import RANGE
 from vitrify.formulation.plant import Confidence
@@ -46,10 +47,12 @@ class Predictions(Sourced):
 
 
 def predict(site: Site, request: PredictRequest) -> Predictions:
-    level, components = site.level(request.confidence), site.plant.components
-    glasses = np.zeros((len(request.glasses), site.columns.size))
-    for row, glass in enumerate(request.glasses):
-        glasses[row, : len(components)] = glass_fractions(glass, components, f"glasses.{row}")
+    return Predictions.model_validate(describe_predictions(site, request))
+
+
+def describe_predictions(site: Site, request: PredictRequest) -> dict[str, object]:
+    """The fields of `Predictions`. Thousands of them cost far less to write than to validate."""
+    level, glasses = site.level(request.confidence), _fractions(site, request.glasses)
     mean, variance = site.predict(glasses)
     half_width = level.model * np.sqrt(variance)
     limits, linear = site.property_limits, site.linear_limits
@@ -61,10 +64,31 @@ def predict(site: Site, request: PredictRequest) -> Predictions:
     predictions = [
         {
             "properties": describe_properties(site, own, tuple(compress(limits.names, binding))),
-            "in_range": not any(broken),
-            "out_of_range": list(compress(linear.names, broken)),
+            "in_range": is_inside,
+            "out_of_range": [] if is_inside else list(compress(linear.names, broken.tolist())),
         }
-        for own, binding, broken in zip(figures, reached.tolist(), outside.tolist(), strict=True)
+        for own, binding, is_inside, broken in zip(
+            figures, reached.tolist(), (~outside.any(axis=1)).tolist(), outside, strict=True
+        )
     ]
-    own_fields = {"predictions": predictions, "confidence": level.confidence}
-    return Predictions.model_validate(describe_source(site) | own_fields)
+    return describe_source(site) | {"predictions": predictions, "confidence": level.confidence}
+
+
+def _fractions(site: Site, glasses: list[dict[str, float]]) -> Floats:
+    """Glasses that name the same oxides as the first, as those of a table do, are read at once."""
+    components, names = site.plant.components, list(glasses[0])
+    fractions = np.zeros((len(glasses), site.columns.size))
+    unread = np.ones(len(glasses), bool)
+    glass_fractions(glasses[0], components, "glasses.0")  # its names then stand for the others'
+    if len(alike := np.flatnonzero([list(glass) == names for glass in glasses])) > len(names):
+        amounts = np.array([list(glasses[row].values()) for row in alike.tolist()])
+        is_sound = np.abs(amounts.sum(axis=1) - 1) < SUM_TOLERANCE
+        oxides = [spread(named_amounts({name: 1}, ""), components, "") for name in names]
+        masses = amounts[is_sound] @ oxides
+        fractions[alike[is_sound], : len(components)] = masses / masses.sum(axis=1, keepdims=True)
+        unread[alike[is_sound]] = False
+    for row in np.flatnonzero(unread).tolist():
+        fractions[row, : len(components)] = glass_fractions(
+            glasses[row], components, f"glasses.{row}"
+        )
+    return fractions

@@ -135,12 +135,12 @@ class Problem(ByFeed):
 
     def scattered_starts(self, count: int, seed: int = 0) -> Floats:
         """(feeds, count, chemicals): aimed at the centre of the data, then all over their range."""
-        site = self.site
-        scatter = np.random.default_rng(seed).beta(0.7, 0.7, (count, site.columns.size))
-        glasses = site.lowest + scatter * (site.highest - site.lowest)
-        glasses[0] = site.centre
-        scale = self.site.tie_break_scale**2
-        pull = TIE_BREAK_WEIGHT * self.glass_slope @ ((glasses - self.site.centre) * scale).T
+        return self.starts_towards(self.site.scattered_glasses(count, seed))
+
+    def starts_towards(self, glasses: Floats) -> Floats:
+        """The doses that come nearest to each glass, of (count, columns) or of each feed's own."""
+        away = (glasses - self.site.centre) * self.site.tie_break_scale**2
+        pull = TIE_BREAK_WEIGHT * self.glass_slope @ away.mT
         x = np.linalg.solve(self.tie_break_hessian, pull - self.tie_break_slope[:, :, None])
         return np.clip(x.mT, 0, self.most[:, None])
 

@@ -153,15 +153,17 @@ def describe_properties(
     site: Site, figures: list[PropertyFigures], binding: tuple[str, ...] = ()
 ) -> dict[str, object]:
     """A `PropertyResult`'s fields for each property."""
+    reached = {limit.rpartition(".")[0] for limit in binding}
     return {
         name: {
             "value": own.value,
             "interval": (own.low, own.high),
             "unit": definition.unit,
-            "limits": [
-                None if math.isinf(limit) else limit for limit in (own.minimum, own.maximum)
-            ],
-            "binding": f"{name}.minimum" in binding or f"{name}.maximum" in binding,
+            "limits": (
+                None if own.minimum == -math.inf else own.minimum,
+                None if own.maximum == math.inf else own.maximum,
+            ),
+            "binding": name in reached,
             "model_interval": (own.model_low, own.model_high),
             "process_sd": own.process_sd,
             "scale": scale,

@@ -10,10 +10,10 @@ import numpy as np
 from vitrify.arrays import Floats
 from vitrify.chemistry.analysis import FeedReader
 from vitrify.chemistry.components import OTHERS
+from vitrify.chemistry.property_units import same_unit
 from vitrify.errors import InvalidInputError
 from vitrify.formulation.limits import Columns, LinearLimits, PropertyLimits
 from vitrify.formulation.plant import Plant
-from vitrify.surrogates.base import Expansion
 from vitrify.surrogates.piecewise import NOT_SMOOTH, Piecewise
 from vitrify.surrogates.quadratic import Quadratic
 from vitrify.surrogates.stack import Stack, lump
@@ -103,9 +103,8 @@ class Site:
         banning = self.linear_limits.weights[self.linear_limits.weights.max(axis=1) <= 0]
         self.usable_chemicals = ~(self.chemical_oxides @ banning.T).any(axis=1)
         """False for a chemical that brings something of which the glass may hold none."""
-        at_centre = self.stack.expand(self.centre[None])
-        self._limit_hessians = at_centre.hessian[:, limited]
-        self.typical_sd = np.sqrt(at_centre.value[0, self.property_limits.variance])
+        at_centre, _ = self.stack.slope(self.centre[None])
+        self.typical_sd = np.sqrt(at_centre[0, self.property_limits.variance])
         """For each property limit, on the modelling scale: the size of a margin that matters."""
         leeway = self.linear_limits.weights.max(axis=1) > 0
         self.cushions = np.concatenate(
@@ -119,17 +118,18 @@ class Site:
         )
         return values[:, : len(self.models)], values[:, len(self.models) :]
 
+    def scattered_glasses(self, count: int, seed: int = 0) -> Floats:
+        """The centre of the data, then points all over their range."""
+        scatter = np.random.default_rng(seed).beta(0.7, 0.7, (count, self.columns.size))
+        glasses: Floats = self.lowest + scatter * (self.highest - self.lowest)
+        glasses[0] = self.centre
+        return glasses
+
     def require_smooth(self, user: str, field: str | None = "engine") -> None:
         """Refuse on behalf of a `user` of derivatives, such as an engine."""
         if not self.smooth:
             names = ", ".join(list(self.models)[index] for index in self.piecewise)
             raise InvalidInputError(f"{user} cannot take the model of {names}: {NOT_SMOOTH}", field)
-
-    def limit_hessians(self, models: Expansion) -> Floats:
-        """The Hessian of the mean behind each property limit."""
-        if self.stack.is_quadratic:
-            return self._limit_hessians
-        return models.hessian.take(self.property_limits.property, axis=1)
 
     def level(self, confidence: float | None) -> Level:
         """The plant's own level, or a request's higher one."""
@@ -174,7 +174,7 @@ def _served(plant: Plant, name: str, models: Mapping[str, ServedModel]) -> Serve
     if name not in models:
         raise InvalidInputError("no model serves this property", field)
     served, unit = models[name], plant.properties[name].unit
-    if served.model.unit != unit:
+    if not same_unit(served.model.unit, unit):
         cause = f"the limits are in {unit}, but model {served.name} is in {served.model.unit}"
         raise InvalidInputError(cause, f"{field}.unit")
     if unknown := [c for c in served.model.components if c not in plant.components]:

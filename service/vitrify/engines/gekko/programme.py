@@ -104,15 +104,16 @@ class _WholeWriter:
             self.algebra.linear(slope, self._names[:-1], at)
             for slope, at in zip(slopes, problem.glass(x)[0], strict=True)
         ]
+        values, gradients = site.stack.slope(problem.glass(x))
+        self._value, self._gradient = values[0], gradients[0] @ slopes
         needed = {*site.property_limits.property.tolist(), *site.property_limits.variance.tolist()}
         self._written = {
             i: site.stack.surrogates[i].write(self.algebra, glass) for i in sorted(needed)
         }
 
     def margin(self, row: int, margin: float, tangent: Floats) -> str:
-        limits, models = self._problem.site.property_limits, self._properties.models
+        limits, value, gradient = self._problem.site.property_limits, self._value, self._gradient
         mean, variance, sign = limits.property[row], limits.variance[row], limits.sign[row]
-        value, gradient = models.value[0], models.gradient[0] @ self._problem.glass_slope[0].T
         multiplier = self._problem.level.model[mean] ** 2
         half_width = self._properties.half_width[0, row]
         process = max(half_width**2 - multiplier * value[variance], 1e-18)

@@ -54,7 +54,7 @@ class PropertyWriter:
     def margins(self, rows: Iterable[int]) -> list[Terms]:
         """The margins of these property limits."""
         site, limits = self.site, self.site.property_limits
-        values, gradients, _ = (part[0] for part in site.stack.expand(self.at[None]))
+        values, gradients = (part[0] for part in site.stack.slope(self.at[None]))
         limit, limit_gradients = limits.at(self.at[None, None])
         limit_gradients = limit_gradients.reshape(-1, len(self.at))
         margins = []

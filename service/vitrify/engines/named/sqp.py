@@ -1,10 +1,13 @@
 """Engine `sqp`."""
 
+import numpy as np
+
 from vitrify.engines import smooth
 from vitrify.engines.catalogue import Engine
 from vitrify.engines.checked import Checked, check
 from vitrify.engines.outcomes import outcomes_of
 from vitrify.engines.solution import Solution
+from vitrify.engines.sqp import engine as sqp
 from vitrify.engines.task import Task
 from vitrify.formulation.outcome import Outcome
 from vitrify.formulation.problem import Problem
@@ -13,10 +16,16 @@ LOCK_STEP_FEEDS = 64  # enough to hide NumPy's overhead, few enough to stay in t
 
 
 def solve_and_check(task: Task) -> Checked:
-    def solve(problem: Problem, _: Solution | None = None) -> Solution:
-        return smooth.solve(problem, task.deadline)
+    def solve_again(problem: Problem, found: Solution) -> Solution:
+        if problem.discrete is not None or problem.unit_cost is not None:
+            return smooth.solve(problem, task.deadline)
+        followed = sqp.follow(problem, found)
+        if (lost := np.flatnonzero(~followed.is_feasible)).size:
+            followed.put(lost, sqp.solve(problem.take(lost)))
+        return followed
 
-    return check(task.problem, task.charge, task.demands, solve(task.problem), solve)
+    found = smooth.solve(task.problem, task.deadline)
+    return check(task.problem, task.charge, task.demands, found, solve_again)
 
 
 def answer(task: Task) -> list[Outcome]:

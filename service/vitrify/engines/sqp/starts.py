@@ -7,6 +7,7 @@ optima of the nearest of those feeds, taking only recipes that differ from one a
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from statistics import median
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -73,10 +74,10 @@ def _survey(site: Site) -> Atlas | None:
         return None
     count = PROBES if site.stack.is_quadratic else PROBES_FOR_SLOW_MODELS
     probes = _probes(site, references, count)
-    starts = probes.scattered_starts(count * STARTS_PER_PROBE)
-    own_starts = starts.reshape(count, count, STARTS_PER_PROBE, -1)[range(count), range(count)]
     searches = probes.take(np.repeat(np.arange(count), STARTS_PER_PROBE))
-    found = descend(searches, own_starts.reshape(len(searches), 1, -1))
+    found = descend(
+        searches, searches.starts_towards(site.scattered_glasses(len(searches))[:, None])
+    )
     scores = found.score(searches).reshape(count, -1)
     close = scores >= scores.max(axis=1, keepdims=True) - WORTH_KEEPING
     kept = np.flatnonzero(close.ravel() & found.is_feasible)
@@ -87,7 +88,7 @@ def _survey(site: Site) -> Atlas | None:
     gaps = np.sort(_squared_distances(_wastes(probes), _wastes(probes)))[:, 1]
     prices = found.prices[:, : len(site.cushions)]
     return Atlas(
-        _wastes(searches), found.x, prices, alike, float(np.median(gaps)), 2 * float(gaps.max())
+        _wastes(searches), found.x, prices, alike, median(gaps.tolist()), 2 * float(gaps.max())
     )
 
 
