@@ -7,7 +7,6 @@ import numpy as np
 from pydantic import JsonValue
 
 from vitrify.arrays import Flags, Floats, Integers
-from vitrify.chemistry.components import OTHERS
 from vitrify.learning.contest import LEAST_ROWS, Contest, contest, too_few_rows
 from vitrify.learning.drift import USUAL_REACH
 from vitrify.learning.recalibration import widening_of
@@ -58,16 +57,6 @@ class Material:
     """For each measurement, whether the champion was fitted without it."""
     origin: Origin
     data: Mapping[str, JsonValue]
-
-
-def in_components(glasses: Sequence[Mapping[str, float]], components: Sequence[str]) -> Floats:
-    """A component that is not named counts as `Others`."""
-    column = {name: index for index, name in enumerate(components)}
-    fractions = np.zeros((len(glasses), len(components)))
-    for row, glass in zip(fractions, glasses, strict=True):
-        for name, fraction in glass.items():
-            row[column.get(name, column[OTHERS])] += fraction
-    return fractions
 
 
 def retrain(material: Material) -> tuple[PropertyModel, RetrainingNote]:

@@ -40,7 +40,7 @@ def sample_from_tables(
             cause = f"{name}: {error.cause}" if name else error.cause
             raise InvalidInputError(cause, error.field) from None
         rows = np.flatnonzero(~np.isnan(column))
-        glasses.append(_in_components(table, components)[rows])
+        glasses.append(regrouped(table.glasses[rows], table.components, components))
         values.append(column[rows])
         labels += [texts[row].casefold() for row in rows]
     first_row: dict[str, int] = {}
@@ -49,6 +49,21 @@ def sample_from_tables(
     ]
     sample = Sample(components, np.vstack(glasses), np.concatenate(values), np.array(groups))
     return replace(sample, groups=inseparable_sets(sample))
+
+
+def regrouped(glasses: Floats, named: Sequence[str], components: Sequence[str]) -> Floats:
+    """From columns that are `named` to `components`, in which any other counts as `Others`."""
+    fractions = np.zeros((len(glasses), len(components)))
+    for name, column in zip(named, glasses.T, strict=True):
+        fractions[:, components.index(name if name in components else OTHERS)] += column
+    return fractions
+
+
+def in_components(glasses: Sequence[Mapping[str, float]], components: Sequence[str]) -> Floats:
+    """As `regrouped`, for glasses that each name their own components."""
+    named = list(dict.fromkeys(name for glass in glasses for name in glass))
+    rows = [[glass.get(name, 0) for name in named] for glass in glasses]
+    return regrouped(np.reshape(rows, (len(glasses), len(named))), named, components)
 
 
 def _modelled(table: GlassTable, target: str, scale: Scale) -> Floats:
@@ -75,10 +90,3 @@ def _shared_components(tables: Sequence[GlassTable]) -> tuple[str, ...]:
         if OTHERS in table.components and table.glasses[:, table.components.index(OTHERS)].any()
     ]
     return tuple(name for name in named if all(name in known for known in lumping))
-
-
-def _in_components(table: GlassTable, components: tuple[str, ...]) -> Floats:
-    glasses = np.zeros((len(table.glasses), len(components)))
-    for name, column in zip(table.components, table.glasses.T, strict=True):
-        glasses[:, components.index(name if name in components else OTHERS)] += column
-    return glasses

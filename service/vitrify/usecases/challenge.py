@@ -17,7 +17,8 @@ from vitrify.learning.promotion import objections_to, with_model
 from vitrify.learning.provenance import combined_origin
 from vitrify.learning.record import target_of
 from vitrify.learning.replay import FeedReplay, replay
-from vitrify.learning.retraining import Material, RetrainingNote, in_components, retrain
+from vitrify.learning.retraining import Material, RetrainingNote, retrain
+from vitrify.learning.samples import in_components, regrouped
 from vitrify.learning.training import TrainingSettings
 from vitrify.store.datasets import Content, Dataset, NewDataset
 from vitrify.store.measurements import Measurement
@@ -182,8 +183,8 @@ def _base(
     )
     rows = open_rows(wanted, brief.base)
     sample = rows.sample
-    named = [dict(zip(sample.components, glass, strict=True)) for glass in sample.glasses.tolist()]
-    base = Sample(components, in_components(named, components), sample.values, sample.groups)
+    glasses = regrouped(sample.glasses, sample.components, components)
+    base = Sample(components, glasses, sample.values, sample.groups)
     return base, [rows.origin], rows.data
 
 

@@ -14,7 +14,7 @@ from vitrify.formulation.prediction import PredictRequest, predict
 from vitrify.formulation.recipe import PropertyResult, describe_properties
 from vitrify.formulation.site import Site
 from vitrify.learning.expectation import Expectation
-from vitrify.learning.retraining import in_components
+from vitrify.learning.samples import in_components
 from vitrify.learning.specimen import MOST_VALUES, Composition, Reading, Specimen, Specimens
 from vitrify.learning.units import checked_value
 from vitrify.store import outcomes, steps

@@ -99,10 +99,10 @@ def add_file(
     plant, headings = site.plant, _headings(site)
     with aside(service, is_light=path.stat().st_size < _SMALL_FILE_BYTES) as call:
         rows = call(read_measurement_table, path, name, tuple(headings), MOST_VALUES)
-    for line, row in rows.items():
-        sent = row["values"]
+    for line, document in rows.items():
+        sent = document["values"]
         assert isinstance(sent, dict)
-        row["values"] = values = {headings[heading]: value for heading, value in sent.items()}
+        document["values"] = values = {headings[heading]: value for heading, value in sent.items()}
         if len(values) < len(sent):
             raise InvalidInputError(f"line {line}: one property has two columns", "file")
     marked = {"simulated": True} if options.simulated else {}

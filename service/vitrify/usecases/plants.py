@@ -7,9 +7,7 @@ import numpy as np
 from vitrify.arrays import Flags
 from vitrify.chemistry.components import OTHERS
 from vitrify.errors import InvalidInputError, UnavailableError
-from vitrify.formulation.charge import Vessel
 from vitrify.formulation.plant import Plant
-from vitrify.formulation.request import Options
 from vitrify.formulation.site import Site
 from vitrify.learning.promotion import solve_reference_feeds
 from vitrify.spec import Spec
@@ -100,20 +98,14 @@ def _barred(site: Site, among: Flags) -> list[str]:
 
 
 def _reference_loadings(site: Site, warnings: list[str]) -> list[float]:
-    vessel = Vessel.of(site, Options())
-    for row, feed in enumerate(site.plant.reference_feeds):
-        try:
-            vessel.read(feed)
-        except InvalidInputError as error:
-            inside = (error.field or "").removeprefix("feed").strip(".")
-            field = f"reference_feeds.{row}.{inside}".rstrip(".")
-            raise InvalidInputError(error.cause, field) from None
     loadings = []
     for row, (label, outcome) in enumerate(solve_reference_feeds(site).items()):
+        field = f"reference_feeds.{row}"
+        if outcome.status == "invalid":
+            inside = (outcome.field or "").removeprefix("feed").strip(".")
+            raise InvalidInputError(outcome.message, f"{field}.{inside}".rstrip("."))
         if outcome.batch is None:
-            cause = ". Note that ".join(
-                [f"feed {label} has no recipe: {outcome.message}", *warnings]
-            )
-            raise InvalidInputError(cause, f"reference_feeds.{row}")
+            cause = f"feed {label} has no recipe: {outcome.message}"
+            raise InvalidInputError(". Note that ".join([cause, *warnings]), field)
         loadings.append(outcome.batch.waste_loading)
     return loadings

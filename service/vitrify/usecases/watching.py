@@ -16,7 +16,6 @@ from vitrify.store.drift import Alarm
 from vitrify.store.measurements import Measurement
 from vitrify.store.schema import now
 from vitrify.uncertainty.property_model import PropertyModel
-from vitrify.usecases.retraining import RETRAINING, Retraining
 
 AUTHOR = "drift watch"
 _IN_WORDS = {
@@ -123,10 +122,13 @@ def _retrain_if_due(
     )
     if every is None or new < every or drift.has_queued_retraining(connection, name):
         return None
+
+    from vitrify.usecases.retraining import RETRAINING, Retraining, note_request  # slow to import
+
     job_id, request = jobs.new_id(), Retraining(plant=plant.name, property=last.property)
     asked = request.model_dump_json(exclude_unset=True)
     jobs.add(
         connection, job_id, RETRAINING, asked, by=AUTHOR, api_key_id=None, total=None, files={}
     )
-    drift.add_retraining(connection, job_id, name, measurements.last_number(connection))
+    note_request(connection, job_id, name)
     return job_id

@@ -91,8 +91,7 @@ def command(
         plots.mkdir(parents=True, exist_ok=True)
     steps = study.steps()
     findings = in_parallel(steps, read_settings().workers)
-    with_bar = tqdm(findings, "fitting", len(steps), unit="step", disable=None, leave=False)
-    comparison = study.conclude(list(with_bar))
+    comparison = study.conclude(list(tqdm(findings, "fitting", len(steps), unit="step")))
     click.echo(to_json(comparison.pairings, indent=2) if as_json else _table(comparison))
     if plots:
         (plots / "parity.png").write_bytes(draw(comparison, "parity"))
