@@ -1,5 +1,6 @@
 """Serving the application on a socket."""
 
+import gc
 import math
 import signal
 import socket
@@ -58,6 +59,7 @@ def serve(
             try:
                 if server.started:
                     app.state.readiness.require()
+                    gc.freeze()  # or each full collection stops all requests to scan the libraries
                     on_ready()
                     return
             except UnavailableError as error:
