@@ -91,7 +91,10 @@ def test_a_batch_in_workers_matches_single_requests_and_its_own_rows(client, run
         paged, offset = paged + page["results"], page["next_offset"]
     lines = client.get(f"{place}/results?format=jsonl").text.splitlines()
     assert len(paged) == 600
-    assert paged == [json.loads(line) for line in lines]
+    for row, line in zip(paged, lines, strict=True):
+        for name, cell in json.loads(line).items():  # a file gives amounts to 12 digits
+            assert cell == row[name] or cell == pytest.approx(row[name], rel=1e-11)
+        assert list(json.loads(line)) == list(row)
     workbook = io.BytesIO(client.get(f"{place}/results?format=xlsx").content)
     cells = (
         CalamineWorkbook.from_filelike(workbook)

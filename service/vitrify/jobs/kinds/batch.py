@@ -17,7 +17,7 @@ from vitrify.usecases.batch_summary import summarise
 from vitrify.usecases.batch_tally import Tally
 from vitrify.usecases.service import call_here
 
-_FEW_CHUNKS, _FEW_CHUNKS_OF_SQP = 4, 16
+_FEW_CHUNKS = 4
 """With no server, so few are solved sooner than workers start."""
 _TRIES = 3
 _MOST_SAMPLED, _FEWEST_SAMPLED = 16, 3
@@ -41,7 +41,7 @@ def run(context: JobContext, request: BatchRequest) -> None:
 def assist(context: JobContext, request: BatchRequest) -> None:
     """Solve chunks until none is left."""
     settings = context.service.settings
-    few = _FEW_CHUNKS_OF_SQP if request.options.engine == "sqp" else _FEW_CHUNKS
+    few = _FEW_CHUNKS * (4 if request.options.engine == "sqp" else 1)  # its chunks are quicker
     with ExitStack() as stack:
         if settings.dask_scheduler:
             cluster = stack.enter_context(
