@@ -67,7 +67,7 @@ def test_from_a_table_to_a_recipe_and_round_the_loop(run_page, example):
 
 def test_the_comparison_finds_the_noise_that_was_simulated(run_page):
     (table,) = run_page("compare.md")
-    *_, best, _ = table.splitlines()
+    best = re.search(r"RMSCE\n(.*)", table)[1]
     assert float(best.split()[2]) == pytest.approx(0.06, rel=0.15)
 
 
