@@ -69,7 +69,7 @@ def measure(subject):
         f"models history {model}",
         "models add-published published.json",
         f"plants show {subject.plant.name}",
-        "keys create somebody --role control",
+        "keys create somebody --role control_system",
         "keys simulated somebody allow",
         "keys revoke somebody",
         "measurements add measured.csv --simulated",

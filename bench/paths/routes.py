@@ -188,7 +188,7 @@ def _bookkeeping(subject, ours):
     ours.simple("POST /v1/published-models", json=PUBLISHED)
     pasted = {"text": subject.feed_file(1).read_text(), "unit": subject.unit}
     ours.simple("POST /v1/feeds/read", json=pasted)
-    ours.simple("POST /v1/keys", json={"name": "somebody", "role": "control"})
+    ours.simple("POST /v1/keys", json={"name": "somebody", "role": "control_system"})
     ours.simple("PATCH /v1/keys/{name}", "somebody", json={"allow_simulated": True})
     ours.simple("POST /v1/keys/{name}/revoke", "somebody")
     first, second = (own["id"] for own in ours("GET /v1/measurements").json()["measurements"][:2])

@@ -13,7 +13,6 @@ from vitrify.engines.mip.networks import ReluFormulation
 from vitrify.engines.mip.programme import EmptyRegionError, OutOfTimeError
 from vitrify.engines.mip.relaxation import relax
 from vitrify.engines.solution import TOLERATED_SHORTFALL, Effort, Solution
-from vitrify.extras import require
 from vitrify.formulation.problem import Problem
 
 GAP = 5e-4  # of loading: the search ends once no recipe can be better by more
@@ -38,7 +37,6 @@ def solve(
     That is on `time.monotonic`. An answer that was not `cut_short` does not depend on it.
     With less than full `effort`, only a recipe of `least_loading` or more ends the search early.
     """
-    require("mip", "highspy", "omlt", "pyomo")
     best = Solution.failed(problem)
     for row in np.arange(len(problem))[:, None]:
         own, now = problem.take(row), time.monotonic()
