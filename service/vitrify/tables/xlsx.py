@@ -9,8 +9,6 @@ from io import BytesIO
 from typing import NoReturn
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from isal import isal_zlib
-
 _SCHEMAS = "http://schemas.openxmlformats.org"
 _MAIN = f"{_SCHEMAS}/spreadsheetml/2006/main"
 _RELATIONS = f"{_SCHEMAS}/officeDocument/2006/relationships"
@@ -106,8 +104,6 @@ def packed(rows: Iterable[bytes], cell_count: int) -> Iterator[bytes]:
             archive.writestr(name, _DECLARATION + content)
         is_huge = cell_count > _MOST_CELLS_WITHOUT_ZIP64
         with archive.open(f"xl/{_SHEET}", "w", force_zip64=is_huge) as sheet:
-            # Packing is most of the work. ISA-L is faster than zlib, but `ZipFile` has no option.
-            vars(sheet)["_compressor"] = isal_zlib.compressobj(1, wbits=-isal_zlib.MAX_WBITS)
             sheet.write(_SHEET_START.encode())
             for piece in rows:
                 sheet.write(piece)
