@@ -57,10 +57,10 @@ def test_priorities_go_in_order_and_cannot_fill_each_others_queue(start_pool, oc
         ran_at[priority, 0], ran_at[priority, 1] = submit(), submit()
         with pytest.raises(UnavailableError, match="queue is full"):
             submit()
-    assert pool.queue_depth == 6
+    assert pool.queue_depth == 4
     release()
     assert sorted(ran_at, key=lambda key: ran_at[key].result()) == sorted(ran_at)
-    assert Priority.CONTROL < Priority.LIVE < Priority.PLANNING
+    assert Priority.CONTROL < Priority.LIVE
 
 
 def test_a_cancelled_task_frees_its_place_and_never_runs(start_pool, occupy, tmp_path):
@@ -69,7 +69,7 @@ def test_a_cancelled_task_frees_its_place_and_never_runs(start_pool, occupy, tmp
     for _ in range(2):
         assert pool.submit(os.mkdir, tmp_path / "ran", timeout_s=60).cancel()
     assert pool.queue_depth == 0
-    last = pool.submit(abs, -1, timeout_s=60, priority=Priority.PLANNING)
+    last = pool.submit(abs, -1, timeout_s=60, priority=Priority.CONTROL)
     release()
     assert last.result() == 1
     assert not (tmp_path / "ran").exists()
@@ -117,8 +117,8 @@ def test_background_workers_yield_the_cpu_within_our_session(start_pool):
     live, background = start_pool(), start_pool(background=True)
     assert live.submit(work.cpu_priority, timeout_s=60).result() == work.cpu_priority()
     niceness, policy = background.submit(work.cpu_priority, timeout_s=120).result()
-    assert niceness >= 19
-    assert sys.platform != "linux" or policy == os.SCHED_IDLE
+    assert niceness == min(os.nice(0) + 10, 19)
+    assert sys.platform != "linux" or policy == os.SCHED_BATCH
     [pid] = background.pids
     assert (os.getpgid(pid), os.getsid(pid)) == (pid, os.getsid(0))
 

@@ -11,12 +11,15 @@ from multiprocessing.connection import Connection
 
 from vitrify.errors import VitrifyError
 
+_BACKGROUND_NICENESS = 10
+"""A tenth of a contested core. At idle priority, a busy machine would stop a job altogether."""
+
 
 def _lower_cpu_priority() -> None:
-    os.nice(19)
+    os.nice(_BACKGROUND_NICENESS)
     if sys.platform == "linux":
         with contextlib.suppress(OSError):  # some container sandboxes offer nice alone
-            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))  # it preempts no one
 
 
 def _answer(call: bytes) -> bytes:

@@ -16,7 +16,6 @@ class Priority(IntEnum):
 
     CONTROL = 0
     LIVE = 1
-    PLANNING = 2
 
 
 class Task:

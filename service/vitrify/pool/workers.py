@@ -1,9 +1,7 @@
 """A pool of warm worker processes, with deadlines and a bounded queue for each priority.
 
-The usual pools do not fit. Loky has no deadline for a task, and fails every task when one worker
-dies. Pebble polls its queue, leaves waiting time out of a deadline, and kills a worker but not
-the solver that it started. Neither has priorities. `multiprocessing.Process` imports the main
-module, and so NumPy, before a worker can limit its threads; only its connections are used here.
+docs/architecture.md says why no library's pool does. `multiprocessing.Process` would import the
+main module, and so NumPy, before a worker can limit its threads; only its connections are used.
 
 Each worker has a thread that feeds it and blocks on its reply. One more thread watches the clock
 and the processes, and frees a blocked thread by killing that thread's worker.
@@ -51,8 +49,8 @@ class WorkerPool:
 
     `warm_up_arguments` is asked anew for each worker, so that a replacement is up to date.
     Functions travel by pickle, so they must belong to an importable module, not to `__main__`.
-    Up to `queue_limit` tasks of each priority may wait. The processes of a `background` pool get
-    only the CPU time that others leave.
+    Up to `queue_limit` tasks of each priority may wait. The processes of a `background` pool have
+    a low CPU priority.
     """
 
     def __init__(
@@ -87,7 +85,7 @@ class WorkerPool:
             if self._feeders:
                 return
             for _ in range(self.size):
-                self._add_feeder(max(Priority))
+                self._add_feeder(Priority.LIVE)
             _start_thread(self._watch, "pool-watcher")
 
     def reserve_worker(self) -> None:
