@@ -1,6 +1,8 @@
 import math
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import timedelta
 
 import psutil
@@ -121,3 +123,15 @@ def test_a_stop_puts_a_job_back_and_the_queue_is_bounded(service, kinds, until):
     assert get_job(service, job_id).state == "queued"
     with pytest.raises(UnavailableError, match="waiting already"):
         submit(service, Order("endless", Ask()), None)
+
+
+def test_orders_that_race_do_not_pass_the_limit(service):
+    service.settings = service.settings.model_copy(update={"job_limit": 1})
+
+    def is_accepted(_):
+        with suppress(UnavailableError):
+            slow = Order("any", Ask(), prepare=lambda _: time.sleep(0.2))
+            return bool(submit(service, slow, None))
+
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(is_accepted, range(4))).count(True) == 1

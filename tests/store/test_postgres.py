@@ -1,6 +1,7 @@
 """The store on PostgreSQL servers that are not set up as a fresh one is."""
 
 import os
+import subprocess
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -10,7 +11,7 @@ from sqlalchemy import func, insert, make_url, select, text
 
 from vitrify.errors import InvalidInputError, UnavailableError
 from vitrify.store import datasets, keys, models, plants, postgres, schema
-from vitrify.store.backup import back_up
+from vitrify.store.backup import back_up, restore
 from vitrify.store.database import Database
 from vitrify.store.migrate import migrate
 
@@ -130,3 +131,12 @@ def test_a_backup_reaches_a_database_with_several_hosts(service, url, tmp_path):
     several = url._replace(host=None, port=None).update_query_dict(hosts)
     back_up(several.render_as_string(hide_password=False), tmp_path / "backup")
     assert (tmp_path / "backup").read_bytes().startswith(b"PGDMP")
+
+
+def test_another_programs_dump_is_not_restored(url, tmp_path):
+    location, dump = url.render_as_string(hide_password=False), tmp_path / "dump"
+    administer(url, "CREATE TABLE invoices (id int)")
+    subprocess.run(["pg_dump", "--format=custom", f"--file={dump}", location], check=True)
+    administer(url, "DROP TABLE invoices")
+    with pytest.raises(InvalidInputError, match="not a backup of Vitrify"):
+        restore(location, dump)

@@ -1,6 +1,8 @@
 """What the store needs of SQLite beyond its defaults."""
 
 import stat
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -35,6 +37,28 @@ def test_the_log_shrinks_after_a_large_write(database, tmp_path):
     for size in (40 * MEGABYTE, 1, 1):
         store(database, size)
     assert (tmp_path / "a.db-wal").stat().st_size <= 32 * MEGABYTE
+
+
+def test_reads_that_always_overlap_do_not_let_the_log_grow_for_ever(database, tmp_path):
+    sizes = []
+
+    def read_on(delay_s):
+        time.sleep(delay_s)
+        while len(sizes) < 100:
+            with database.read() as connection:
+                next(rows := connection.execute(text("SELECT rowid FROM files")))
+                time.sleep(0.03)
+                rows.close()
+
+    for _ in range(3):
+        store(database, 1)
+    with ThreadPoolExecutor(3) as threads:
+        readers = threads.map(read_on, [0, 0.01, 0.02])
+        for _ in range(100):
+            store(database, MEGABYTE)
+            sizes.append((tmp_path / "a.db-wal").stat().st_size)
+        list(readers)
+    assert max(sizes) < 100 * MEGABYTE
 
 
 def test_a_result_that_is_left_half_read_pins_no_snapshot(database, tmp_path):

@@ -46,19 +46,13 @@ class Order:
             self.prepare(connection)
 
 
-class Submitted(Once[Job]):
-    @property
-    def job(self) -> Job:
-        return self.answer
-
-
 def submit(
     service: Service, order: Order, caller: ApiKey | None, idempotency_key: str | None = None
-) -> Submitted:
+) -> Once[Job]:
     """Queue a job, for whichever instance has room first."""
 
     def make(claim: Claim | None) -> Job:
-        with service.database.write() as connection:
+        with service.database.write_catalogue() as connection:  # so that the count stands
             require_room(service, connection)
             order.add(connection, caller)
             if claim:
@@ -69,9 +63,7 @@ def submit(
 
     digests = sorted(hashlib.sha256(content).hexdigest() for content in order.files.values())
     operation = " ".join([order.kind, *digests])
-    return Submitted(
-        *once(service, caller, idempotency_key, operation, order.request, make, get_job)
-    )
+    return once(service, caller, idempotency_key, operation, order.request, make, get_job)
 
 
 def require_room(service: Service, connection: Connection) -> None:
@@ -90,7 +82,7 @@ def list_jobs(service: Service, search: JobSearch) -> JobPage:
 
 
 def cancel_job(service: Service, job_id: str) -> Job:
-    """From this moment the job can store nothing, and its workers end within a second."""
+    """From this moment the job can store nothing, and its local workers end within a second."""
     get_job(service, job_id)
     with service.database.write() as connection:
         jobs.end(connection, job_id, "cancelled")

@@ -14,6 +14,7 @@ from sqlalchemy import URL, inspect
 from vitrify.errors import ConflictError, InvalidInputError, NotFoundError, UnavailableError
 from vitrify.store.database import Database, database_url
 from vitrify.store.migrate import current_revision, require_known
+from vitrify.store.sqlite import WriteAheadLog
 
 _SQLITE_MAGIC, _POSTGRES_MAGIC = b"SQLite format 3\0", b"PGDMP"
 _NOT_OURS = "not a backup of Vitrify"
@@ -56,18 +57,21 @@ def restore(location: str | Path, source: Path) -> None:
                 f"the database {url.database} has tables, and a restore replaces nothing:"
                 " create an empty database, and name it in VITRIFY_DATABASE_URL"
             )
+    if " alembic_version " not in _run_client("pg_restore", url, "--list", str(source.absolute())):
+        raise InvalidInputError(_NOT_OURS, str(source))
     options = ("--single-transaction", "--no-owner", "--no-privileges")
     _run_client("pg_restore", url, *options, str(source.absolute()))
 
 
 def _restore_sqlite(file: Path, source: Path) -> None:
-    if file.exists() or _log_of(file).exists():  # a stray log would be applied to the new file
+    stray_log, log = WriteAheadLog(file).file, WriteAheadLog(source).file
+    if file.exists() or stray_log.exists():  # that would be applied to the new file
         raise ConflictError(
             f"{file.parent} holds a database, and a restore replaces nothing: stop the service and"
             " move that folder aside, or name a new one in VITRIFY_DATA_DIR"
         )
-    if _log_of(source).exists() and _log_of(source).stat().st_size:
-        cause = f"a database whose latest commits are in {_log_of(source).name}"
+    if log.exists() and log.stat().st_size:
+        cause = f"a database whose latest commits are in {log.name}"
         raise InvalidInputError(f"{cause}: copy it with `vitrify backup`", str(source))
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with _new_file(file) as draft:
@@ -87,10 +91,6 @@ def _restore_sqlite(file: Path, source: Path) -> None:
 
 def _sqlite_file(url: URL) -> Path | None:
     return Path(url.database or "").absolute() if url.get_backend_name() == "sqlite" else None
-
-
-def _log_of(file: Path) -> Path:
-    return file.with_name(f"{file.name}-wal")
 
 
 @contextmanager
@@ -118,7 +118,7 @@ def _sync(path: Path) -> None:
         os.close(descriptor)
 
 
-def _run_client(program: str, url: URL, *arguments: str) -> None:
+def _run_client(program: str, url: URL, *arguments: str) -> str:
     from psycopg.conninfo import make_conninfo
 
     from vitrify.store.postgres import connection_arguments
@@ -135,3 +135,4 @@ def _run_client(program: str, url: URL, *arguments: str) -> None:
     ended = subprocess.run(command, env=variables, capture_output=True, text=True, errors="replace")
     if ended.returncode:
         raise UnavailableError(ended.stderr.strip() or f"{program} failed")
+    return ended.stdout

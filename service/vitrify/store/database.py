@@ -10,7 +10,7 @@ from pathlib import Path
 from sqlalchemy import URL, Connection, Engine, exc, func, make_url, select
 
 from vitrify.errors import InvalidInputError, UnavailableError
-from vitrify.store.sqlite import sqlite_engine
+from vitrify.store.sqlite import WriteAheadLog, sqlite_engine
 
 __all__ = ["Connection", "Database", "database_url"]
 
@@ -42,6 +42,7 @@ class Database:
             else self._engine.execution_options(isolation_level="AUTOCOMMIT")
         )
         self._sqlite_writer = threading.Lock()
+        self._log = WriteAheadLog(Path(url.database or "")) if self.is_sqlite else None
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -52,10 +53,13 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction, on disk when the block ends. An exception rolls it back."""
-        with _faults_as_unavailable(), self._turn_to_write(), self._engine.begin() as connection:
-            if self.is_sqlite:  # a deferred transaction fails if it must wait to upgrade its lock
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield connection
+        with _faults_as_unavailable(), self._turn_to_write(), self._engine.connect() as connection:
+            with connection.begin():
+                if self.is_sqlite:  # a deferred transaction fails if it must wait for its lock
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                yield connection
+            if self._log:
+                self._log.keep_short(connection)
 
     @contextmanager
     def write_catalogue(self) -> Iterator[Connection]:

@@ -28,7 +28,10 @@ def find(connection: Connection, claim: Claim) -> str | None:
     if row is None:
         return None
     if row.fingerprint != claim.fingerprint:
-        raise ConflictError("this Idempotency-Key was already used with a different request")
+        raise ConflictError(
+            "this Idempotency-Key was already used with a different request: give each request,"
+            " and each step of a batch, its own key"
+        )
     return str(row.resource_id)
 
 

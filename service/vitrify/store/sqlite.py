@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
-from sqlalchemy import URL, Engine, create_engine, event
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc
 
-_LOG_KEPT_BYTES = 32 * 2**20
+_LOG_KEPT_BYTES = 16 * 2**20
+_LOG_GROWTH_BYTES = 32 * 2**20
+_READERS_END_WITHIN_MS = 200
 
 
 class _TidyConnection(sqlite3.Connection):
@@ -30,6 +32,28 @@ class _TidyConnection(sqlite3.Connection):
         while self._cursors:
             with suppress(KeyError):  # another thread's garbage collection took the last one
                 self._cursors.pop().close()
+
+
+class WriteAheadLog:
+    """SQLite restarts its log only when nobody is reading, which on a busy service is never."""
+
+    def __init__(self, database: Path) -> None:
+        self.file = database.with_name(f"{database.name}-wal")
+        self._least_bytes = 0
+
+    def keep_short(self, writer: Connection) -> None:
+        """Call it between transactions. A long read, such as a backup, seldom costs a wait."""
+        with suppress(OSError, exc.DBAPIError):  # the commit before it stands
+            size = self.file.stat().st_size
+            self._least_bytes = min(self._least_bytes, size)
+            if size > self._least_bytes + _LOG_GROWTH_BYTES:
+                usual_ms = writer.exec_driver_sql("PRAGMA busy_timeout").scalar()
+                writer.exec_driver_sql(f"PRAGMA busy_timeout = {_READERS_END_WITHIN_MS}")
+                try:
+                    writer.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
+                finally:
+                    writer.exec_driver_sql(f"PRAGMA busy_timeout = {usual_ms}")
+                self._least_bytes = self.file.stat().st_size
 
 
 def sqlite_engine(url: URL, wait_s: int, **options: object) -> Engine:

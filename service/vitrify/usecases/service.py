@@ -56,7 +56,8 @@ class Service:
         if key and not key.may_use_simulated and sites.site_of(source).simulated:
             raise ForbiddenError(
                 f"the plant {source.plant_name} rests on simulated data here, and an admin has not"
-                f" allowed that for the control system's key {key.name}"
+                f" allowed that for the control system's key {key.name}; for a rehearsal, run"
+                f" `vitrify keys simulated {key.name} allow`"
             )
         return source
 
