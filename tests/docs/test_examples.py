@@ -98,3 +98,15 @@ def test_the_table_of_routes_names_every_resource(client):
 def test_the_page_on_batches(run_page):
     rows = [line.split(",")[:2] for line in run_page("batches.md", as_text=True).splitlines()]
     assert rows == [["id", "status"], ["AP-107", "optimal"], ["AP-102", "optimal"]]
+
+
+@needs_curl
+def test_the_page_on_operations(run_page):
+    _, running = run_page("operations.md")
+    assert {job["state"] for job in running["jobs"]} <= {"running"}
+
+
+def test_the_runbook(run_page):
+    """Its `shell` blocks need Docker, and are not run."""
+    said = run_page("runbook.md", as_text=True)
+    assert re.search("Wrote .*Restored .*demo-law.*up to date", said, re.DOTALL)
