@@ -4970,8 +4970,7 @@ paths:
                 $ref: '#/components/schemas/PlantVersion'
             application/yaml:
               schema:
-                type: string
-                format: binary
+                $ref: '#/components/schemas/Plant'
         '401':
           description: Unauthorized
           content:
@@ -5060,8 +5059,7 @@ paths:
                 $ref: '#/components/schemas/PlantVersion'
             application/yaml:
               schema:
-                type: string
-                format: binary
+                $ref: '#/components/schemas/Plant'
         '401':
           description: Unauthorized
           content:

@@ -25,7 +25,8 @@ _MOST_FIELDS = 10
 
 def _either_body() -> dict[str, Any]:
     """FastAPI describes one kind of body for a route, and this one takes two."""
-    form = schema_of(FileOptions) | {"title": "MeasurementUpload", "required": ["file"]}
+    form = schema_of(FileOptions)
+    form.update(title="MeasurementUpload", required=["file"])
     form["properties"]["file"] = BINARY
     content = {
         "application/json": {"schema": schema_of(Specimens)},

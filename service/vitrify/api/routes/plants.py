@@ -19,7 +19,7 @@ router = guarded_router("plants")
 _YAML = "application/yaml"
 _PLANT = {"schema": {"$ref": "#/components/schemas/Plant"}}
 _FILE = {"schema": BINARY}
-_SHOWN: dict[int | str, dict[str, object]] = {200: {"content": {_YAML: _FILE}}, **documented(404)}
+_SHOWN: dict[int | str, dict[str, object]] = {200: {"content": {_YAML: _PLANT}}, **documented(404)}
 Format = Literal["json", "yaml"]
 
 
