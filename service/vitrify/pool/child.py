@@ -1,6 +1,7 @@
 """The program of a worker process: read a pickled call, run it, send back what came of it."""
 
 import contextlib
+import gc
 import os
 import pickle
 import shutil
@@ -42,6 +43,7 @@ def _answer(call: bytes) -> bytes:
 def _serve(descriptor: int, folder: str, background: bool) -> None:
     if background:
         _lower_cpu_priority()
+        gc.set_threshold(100_000)  # fewer and longer pauses, which no request waits for
     # Outside the terminal's foreground group, printing could otherwise stop the process.
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)
     os.set_inheritable(descriptor, False)

@@ -33,6 +33,7 @@ _FIRST_STRETCH = 10_000
 
 _column = outcomes.c
 _LOW, _HIGH = bindparam("low", type_=BigInteger), bindparam("high", type_=BigInteger)
+_COUNT = bindparam("count", type_=BigInteger)
 _LAST_NUMBER = select(func.max(_column.id))
 _NEXT_ENGINE = select(func.min(_column.engine)).where(_column.engine > bindparam("after"))
 _CONDITIONS: dict[str, ColumnElement[bool]] = {
@@ -106,8 +107,8 @@ def newest(
 
 @lru_cache(128)
 def _merged(kinds: tuple[Kind, ...], parameters: tuple[str, ...]) -> CompoundSelect[int]:
-    conditions, count = [_CONDITIONS[name] for name in parameters], bindparam("count")
-    each = (_of_kind(kind).where(*conditions).limit(count) for kind in kinds)
+    conditions = [_CONDITIONS[name] for name in parameters]
+    each = (_of_kind(kind).where(*conditions).limit(_COUNT) for kind in kinds)
     return union_all(*(select(query.subquery()) for query in each))
 
 
