@@ -27,7 +27,7 @@ class Call(Protocol):
 def aside(
     service: Service, *, is_light: bool = False, time_limit_s: float = LONG_TIME_LIMIT_S
 ) -> Iterator[Call]:
-    """In a server, a process of the lowest priority; on the command line, this one."""
+    """In a server, a process of low priority; on the command line, this one."""
     if service.pool is None or is_light:
         yield call_here
         return
