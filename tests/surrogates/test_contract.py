@@ -74,6 +74,7 @@ def examples():
         "spread": Spread(members, 0.1),
         "projected": Projected(network("tanh"), glasses(4) * 3, -CENTRE),
         "warped": Warped(network("tanh"), glasses(4) * 9 - 1),
+        "mixed alkali": Warped(network("tanh"), CENTRE[:, None], np.diag(WEIGHTS)[:, 1:3] / 2),
     }
 
 

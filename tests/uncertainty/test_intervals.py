@@ -40,6 +40,11 @@ FITS = {name: Fits(family(), SAMPLE, 0) for name, family in FAMILIES.items()}
 IDEAL_HALF_WIDTH = 1.645 * NOISE_SD
 
 
+def calibrate(method, learner, sample, seed):
+    method.check_pairing(learner)
+    return method.build(Fits(learner, sample, seed))
+
+
 def quick(name):
     return METHODS[name](**({"members": 4} if "members" in METHODS[name].model_fields else {}))
 
@@ -65,7 +70,7 @@ def test_every_other_pairing_is_refused_with_a_reason():
     assert {("svr", "gaussian"), ("gpr", "resampling"), ("logistic", "delta")} <= refused
     for family, method in refused:
         with pytest.raises(InvalidInputError, match=f"`{method}` does not go with `{family}`: ."):
-            METHODS[method]().calibrate(FAMILIES[family](), SAMPLE, 0)
+            calibrate(METHODS[method](), FAMILIES[family](), SAMPLE, 0)
 
 
 @pytest.mark.parametrize("family", ["pqm", "gpr", "svr", "mlp"])
@@ -83,7 +88,7 @@ def test_equations_13_and_14():
     design, new = terms(SAMPLE.glasses), glasses(5, 2)
     s = np.sqrt(np.linalg.lstsq(design, SAMPLE.values)[1][0] / 195)
     leverage = np.diag(terms(new) @ np.linalg.inv(design.T @ design) @ terms(new).T)
-    delta, band = (METHODS[m]().calibrate(TRUE_FORM, SAMPLE, 0) for m in ("delta", "simultaneous"))
+    delta, band = (calibrate(METHODS[m](), TRUE_FORM, SAMPLE, 0) for m in ("delta", "simultaneous"))
     expected = stats.t.ppf(0.95, 195) * s * np.sqrt(1 + leverage)
     np.testing.assert_allclose(delta.half_width(new, 0.9), expected, rtol=1e-8)
     expected = s * np.sqrt(5 * stats.f.ppf(0.9, 5, 195) * leverage)
@@ -94,7 +99,7 @@ def test_the_simultaneous_band_holds_the_whole_truth_nine_times_in_ten():
     everywhere = np.random.default_rng(0).dirichlet(np.ones(4), 300)
 
     def holds(seed):
-        band = METHODS["simultaneous"]().calibrate(TRUE_FORM, simulated(40, seed), 0)
+        band = calibrate(METHODS["simultaneous"](), TRUE_FORM, simulated(40, seed), 0)
         gap = np.abs(band.mean.predict(everywhere) - truth(everywhere))
         return (gap <= band.half_width(everywhere, 0.9)).all()
 
@@ -104,7 +109,7 @@ def test_the_simultaneous_band_holds_the_whole_truth_nine_times_in_ten():
 @pytest.mark.parametrize("confidence", [0.5, 0.8, 0.9, 0.95])
 def test_conformal_intervals_equal_mapie(confidence):
     g, y, new, linear = SAMPLE.glasses, SAMPLE.values, glasses(5, 2), LinearRegression()
-    split = METHODS["split_conformal"]().calibrate(LINEAR, SAMPLE, 0)
+    split = calibrate(METHODS["split_conformal"](), LINEAR, SAMPLE, 0)
     errors = np.abs(y - split.mean.predict(g))
     aside = np.isclose(errors[:, None], split.multiplier.scores, rtol=0, atol=1e-12).any(1)
     assert aside.sum() == 40
@@ -117,17 +122,17 @@ def test_conformal_intervals_equal_mapie(confidence):
     folds = PredefinedSplit(assign_folds(SAMPLE, 5, 0))
     mapie = CrossConformalRegressor(linear, confidence, cv=folds).fit_conformalize(g, y)
     scores = np.sort(mapie._mapie_regressor.conformity_scores_)
-    cross = METHODS["cross_conformal"]().calibrate(LINEAR, SAMPLE, 0)
+    cross = calibrate(METHODS["cross_conformal"](), LINEAR, SAMPLE, 0)
     np.testing.assert_allclose(cross.multiplier.scores, scores, atol=1e-8)
 
 
 def test_a_confidence_past_the_calibration_rows_is_refused():
     with pytest.raises(InvalidInputError, match="40 calibration rows"):
-        METHODS["split_conformal"]().calibrate(LINEAR, SAMPLE, 0).multiplier.at(0.99)
+        calibrate(METHODS["split_conformal"](), LINEAR, SAMPLE, 0).multiplier.at(0.99)
 
 
 def test_an_ensemble_without_noise_is_as_narrow_as_the_paper_found():
-    predictor = METHODS["bootstrap"](with_noise=False).calibrate(TRUE_FORM, SAMPLE, 0)
+    predictor = calibrate(METHODS["bootstrap"](with_noise=False), TRUE_FORM, SAMPLE, 0)
     assert predictor.half_width(FRESH.glasses, 0.9).mean() < 0.3 * IDEAL_HALF_WIDTH
 
 
@@ -138,8 +143,8 @@ def test_the_variance_network_finds_where_the_noise_is():
         return NOISE_SD * np.exp(5 * (g[:, 0] - 0.47))
 
     noise = (sample.values - truth(sample.glasses)) * noise_sd(sample.glasses) / NOISE_SD
-    predictor = method.calibrate(
-        TRUE_FORM, replace(sample, values=truth(sample.glasses) + noise), 0
+    predictor = calibrate(
+        method, TRUE_FORM, replace(sample, values=truth(sample.glasses) + noise), 0
     )
     ratio = np.sqrt(predictor.variance.predict(FRESH.glasses)) / noise_sd(FRESH.glasses)
     assert np.log(ratio).std() < 0.3 * np.log(noise_sd(FRESH.glasses)).std()
@@ -153,7 +158,7 @@ def test_the_variance_network_finds_where_the_noise_is():
 
 @pytest.mark.parametrize("family", ["logistic", "gp_classifier"])
 def test_probabilities_are_near_the_true_ones(family):
-    predictor = METHODS["probability"]().calibrate(FAMILIES[family](), pass_fail(200), 0)
+    predictor = calibrate(METHODS["probability"](), FAMILIES[family](), pass_fail(200), 0)
     odds, chance = predictor.mean.predict(FRESH.glasses), chance_of_passing(FRESH.glasses)
     assert np.abs(from_modelled(odds, "logit") - chance).mean() < 0.06
     half_width = predictor.half_width(FRESH.glasses, 0.9)
@@ -164,7 +169,7 @@ def test_probabilities_are_near_the_true_ones(family):
 def test_a_probability_may_have_no_interval():
     method = METHODS["probability"](widening=0)
     assert (
-        not method.calibrate(FAMILIES["logistic"](), pass_fail(), 0)
+        not calibrate(method, FAMILIES["logistic"](), pass_fail(), 0)
         .half_width(glasses(3), 0.9)
         .any()
     )

@@ -13,6 +13,7 @@ from vitrify.surrogates.basis import Basis
 from vitrify.surrogates.inner_kernels import Dot, InnerLeaf
 from vitrify.surrogates.kernel_expression import Terms
 from vitrify.surrogates.kernels import Constant, Kernel, Leaf, Product, Sum
+from vitrify.surrogates.posterior import further_noise
 from vitrify.surrogates.radial_kernels import Matern, Periodic, RationalQuadratic, Rbf
 from vitrify.surrogates.scaling import input_scaling, value_scaling, varying_count
 
@@ -177,12 +178,19 @@ def best_for_regression(
     per_component: bool,
     *,
     most_rows: int = MOST_TUNING_ROWS,
-    start: Floats | None = None,
+    first: Optimum | None = None,
 ) -> Optimum:
+    """The search goes on from a `first` one, and counts rows which surprise that as noisier."""
     mean, spread = value_scaling(sample.values)
     rows = tuning_rows(sample, seed, most_rows)
     search = KernelSearch(terms, rows.glasses, spread**2, per_component)
-    return search.best(regression_evidence(rows.values - mean), noisy=True, start=start)
+    residuals = rows.values - mean
+    evidence = regression_evidence(residuals)
+    if first is None:
+        return search.best(evidence, noisy=True)
+    prior = Basis(first.kernel, rows.glasses).at(rows.glasses).value
+    further = np.diag(further_noise(prior, first.noise, residuals))
+    return search.best(lambda own: evidence(own + further), noisy=True, start=first.logs)
 
 
 def invert_covariance(covariance: Floats) -> tuple[Floats, float]:

@@ -17,6 +17,7 @@ from vitrify.surrogates.kernels import Kernel
 MOST_POINTS_WRITTEN = 150
 _ONE = np.ones(1)
 _BAND = 128  # rows of W taken at once
+_FEW_POINTS = 150  # up to which the exact Hessian is cheap enough to steer by
 _TYPICAL_GLASSES = 8
 _CAUTION = 2.0  # too much curvature shortens a step, but too little makes steps swing
 
@@ -75,7 +76,7 @@ class GaussianVariance(Blockwise, kind="gaussian_variance"):
         return result
 
     def for_steering(self) -> Surrogate:
-        return self if len(self.points) <= MOST_POINTS_WRITTEN else self._steering
+        return self if len(self.points) <= _FEW_POINTS else self._steering
 
     @cached_property
     def _steering(self) -> Surrogate:

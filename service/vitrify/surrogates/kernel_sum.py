@@ -27,7 +27,9 @@ class KernelSum(Blockwise, kind="kernel_sum"):
         return Basis(self.kernel, self.points)
 
     def numbers_per_glass(self, order: int) -> int:
-        return len(self.points)
+        count = len(self.points)
+        # Hessians share a table of the points, which a larger block of glasses pays off.
+        return min(count, max(count // 4, 1024)) if order > 1 else count
 
     def derivatives(self, glasses: Floats, order: int) -> list[Floats]:
         block = self._basis.at(glasses, order)

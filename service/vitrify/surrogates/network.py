@@ -42,21 +42,23 @@ class Network(Blockwise, kind="network"):
     def numbers_per_glass(self, order: int) -> int:
         return max(map(len, self.biases)) * (len(self.weights[0]) if order > 1 else 1)
 
-    def _activate(self, inputs: Floats) -> tuple[Floats, Floats, Floats]:
-        """The activation, and its first and second derivatives."""
+    def _activate(self, inputs: Floats) -> Floats:
+        return np.tanh(inputs) if self.activation == "tanh" else (1 + np.tanh(inputs / 2)) / 2
+
+    def _slope_and_bend(self, value: Floats) -> tuple[Floats, Floats]:
+        """The activation's first and second derivatives, from its value."""
         if self.activation == "tanh":
-            value = np.tanh(inputs)
             slope = 1 - value**2
-            return value, slope, -2 * value * slope
-        value = (1 + np.tanh(inputs / 2)) / 2
+            return slope, -2 * value * slope
         slope = value * (1 - value)
-        return value, slope, slope * (1 - 2 * value)
+        return slope, slope * (1 - 2 * value)
 
     def derivatives(self, glasses: Floats, order: int) -> list[Floats]:
         output, layers = glasses @ self.weights[0] + self.biases[0], []
         for weights, biases in zip(self.weights[1:], self.biases[1:], strict=True):
-            hidden, slope, bend = self._activate(output)
-            layers.append((weights, slope, bend))
+            hidden = self._activate(output)
+            if order > 0:
+                layers.append((weights, *self._slope_and_bend(hidden)))
             output = hidden @ weights + biases
         value = np.exp(output[:, 0]) if self.exponential else output[:, 0]
         if order == 0:

@@ -53,15 +53,20 @@ def posterior(
             weights, precision = _linear_posterior(features, residuals, noises)
         return inducing.fit(weights, precision, mean, noise)
     prior = Basis(kernel, glasses).at(glasses).value
-    factor = _factor(prior + np.diag(noises))
     if robust:
-        variances = 1 / np.square(invert_lower(factor)).sum(0)
-        noises += _surprise(cho_solve((factor, True), residuals) * variances, variances)
-        factor = _factor(prior + np.diag(noises))
+        noises += further_noise(prior, noise, residuals)
+    factor = _factor(prior + np.diag(noises))
     return Fit(
         kernel_sum(kernel, glasses, cho_solve((factor, True), residuals), mean),
         GaussianVariance.of(kernel, glasses, invert_lower(factor), noise),
     )
+
+
+def further_noise(prior: Floats, noise: float, residuals: Floats) -> Floats:
+    """For each row that the others contradict, given the rows' `prior` covariance."""
+    whitener = invert_lower(_factor(prior + noise * np.eye(len(prior))))
+    variances = 1 / np.square(whitener).sum(0)
+    return _surprise(whitener @ residuals @ whitener * variances, variances)
 
 
 def _surprise(errors: Floats, variances: Floats) -> Floats:

@@ -35,7 +35,9 @@ class Quadratic(Surrogate, kind="quadratic"):
         return cls(float(constant + shift @ shift), 2 * shift @ matrix, 2 * matrix.T @ matrix)
 
     def predict(self, glasses: Floats) -> Floats:
-        value: Floats = self.constant + np.vecdot(self.linear + glasses @ self.hessian / 2, glasses)
+        mean_slope = glasses @ (self.hessian / 2)
+        mean_slope += self.linear
+        value: Floats = self.constant + np.vecdot(mean_slope, glasses)
         return value
 
     def expand(self, glasses: Floats) -> Expansion:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 from vitrify.errors import InvalidInputError
 from vitrify.spec import Spec
-from vitrify.surrogates.base import Learner, Sample
+from vitrify.surrogates.base import Learner
 from vitrify.uncertainty.fits import Fits
 from vitrify.uncertainty.predictor import Predictor
 
@@ -26,11 +26,6 @@ class IntervalMethod(Spec, ABC):
                 f"`{self.method}` does not go with `{learner.family}`: {reason}", "interval.method"
             )
 
-    def calibrate(self, learner: Learner, sample: Sample, seed: int) -> Predictor:
-        """Fit `learner` to `sample`, and put this method's interval around it."""
-        self.check_pairing(learner)
-        return self.build(Fits(learner, sample, seed))
-
     @abstractmethod
     def build(self, fits: Fits) -> Predictor:
-        """The same for a pairing already checked, on fits that other methods may share."""
+        """The fitted model with this interval, for a pairing that has been checked."""
