@@ -7642,7 +7642,7 @@ components:
           description: 'Before no recipe, solved anew, reaches `waste_loading`. Null with models that
             are not
 
-            smooth, for which the hundreds of solves would take too long.'
+            smooth, and wherever else the hundreds of solves would pass the time limit.'
         waste_loading:
           type: number
           title: Waste Loading

@@ -39,7 +39,7 @@ class LargePlant:
             name="large",
             components=COMPONENTS,
             chemicals={
-                oxide.lower(): {"formula": oxide, "price_per_kg": 1 + number}
+                f"{oxide}_powder": {"formula": oxide, "price_per_kg": 1 + number}
                 for number, oxide in enumerate(FORMERS)
             },
             properties={

@@ -1,6 +1,7 @@
 """Every command, from the start of its process to its end."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -56,7 +57,8 @@ def measure(subject):
     _write_inputs(subject, json.loads(run("optimize feed.json")[1]))
     model, log = subject.model, "--log" * (subject.scale == "log")
     column = f"--dataset glasses --target {subject.target} {log}"
-    times_s = {}
+    times_s = {"measurements add": run("measurements add measured.csv --simulated")[0]}
+    first, second = re.findall(r"m_[0-9a-f]{24}", run("measurements list --limit 2")[1])[:2]
     for line in (
         "verify batch.json",
         "datasets add again glasses.csv --origin simulated",
@@ -64,18 +66,17 @@ def measure(subject):
         "datasets show glasses",
         "datasets download glasses -o downloaded.csv",
         f"models show {model} 1",
-        f"models export {model} 1 -o exported.safetensors",
-        f"models import {model} exported.safetensors",
+        f"models export {model} 1 -o exported.model",
+        f"models import {model} exported.model",
         f"models history {model}",
         "models add-published published.json",
         f"plants show {subject.plant.name}",
         "keys create somebody --role control_system",
         "keys simulated somebody allow",
         "keys revoke somebody",
-        "measurements add measured.csv --simulated",
         "measurements list",
-        "measurements correct 1 0.5 --reason benchmark",
-        "measurements review reject 2 --reason benchmark",
+        f"measurements correct {first} 0.5 --reason benchmark",
+        f"measurements review reject {second} --reason benchmark",
         *("drift", "audit", "migrate", "openapi", "backup copy.backup"),
     ):
         name = " ".join(line.split()[: 1 + (line.split()[0] in _groups())])
@@ -86,7 +87,7 @@ def measure(subject):
 
     seconds, _ = run(f"models train {model} {column}")
     yield "`models train`", in_units(seconds, store_s, "starts")
-    version = json.loads(run(f"models list {model} --json")[1])["versions"][-1]["version"]
+    version = max(own["version"] for own in json.loads(run(f"models list {model} --json")[1]))
     times_s = {
         "models review": run(f"models review {model} {version}", may_exit=(0, 1, 3))[0],
         "models promote": run(f"models promote {model} {version} --override --reason benchmark")[0],

@@ -12,6 +12,7 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from bench.common import timed
 from bench.paths.commands import import_s
 from bench.paths.figures import against_peer, duration, typical_s
+from bench.paths.subjects import unwrapped
 from vitrify.uncertainty.property_model import PropertyModel, to_modelled
 
 _KERNEL = gaussian_process.kernels.Matern(10, nu=2.5) + gaussian_process.kernels.WhiteKernel(0.05)
@@ -67,7 +68,7 @@ def measure(subject):
                 _judged_and_fitted, make_pipeline(StandardScaler(), *steps), *known
             )
             model = PropertyModel.from_bytes(
-                client.get(f"/v1/models/{family}/versions/1/file").content
+                unwrapped(client.get(f"/v1/models/{family}/versions/1/file").content)
             )
             predict_s = [
                 typical_s(lambda _, own=own: own.predict(fresh), 5, 1)

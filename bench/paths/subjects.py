@@ -115,9 +115,15 @@ def _train_and_promote(folder, name):
     for words in (
         ["train", name, "--dataset", "glasses", "--target", name],
         ["promote", name, "1", "--override", "--reason", "benchmark"],
-        ["export", name, "1", "--output", f"{name}.safetensors"],
+        ["export", name, "1", "--output", f"{name}.model"],
     ):
         _run_quietly(folder, ["models", *words])
+    (folder / f"{name}.safetensors").write_bytes(unwrapped((folder / f"{name}.model").read_bytes()))
+
+
+def unwrapped(exported):
+    """A model's own bytes, without the line of its checksum."""
+    return exported.partition(b"\n")[2]
 
 
 def _run_quietly(folder, words):

@@ -4,6 +4,7 @@ The index is the largest δ such that all is well for every feed whose analytes 
 δ · deviation of their analysis, in any combination.
 """
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Annotated
@@ -25,6 +26,7 @@ from vitrify.spec import Fraction, Number, Spec
 MOST_DRIFT = 0.95  # an analyte cannot fall by more than the whole of it
 PRECISION = 2e-3
 PROOF_GAP = 0.03
+_SOLVES_AT_ONCE = 32  # between two looks at the clock
 
 Margins = Callable[[Floats], Floats]
 """From rows of factors on the analytes to rows of margins, none of which may be negative."""
@@ -66,28 +68,40 @@ class Flexibility(Sourced):
     error of the analysis; model intervals and dosing still count."""
     loading: Index | None
     """Before no recipe, solved anew, reaches `waste_loading`. Null with models that are not
-    smooth, for which the hundreds of solves would take too long."""
+    smooth, and wherever else the hundreds of solves would pass the time limit."""
     waste_loading: float
 
 
-def flexibility(case: Case, batch: Batch | None, request: FlexibilityRequest) -> Flexibility:
+def flexibility(
+    case: Case, batch: Batch | None, request: FlexibilityRequest, deadline: float = np.inf
+) -> Flexibility:
     deviations = _deviations(case, request.deviations)
     wanted = (
         case.demands.min_waste_loading if request.waste_loading is None else request.waste_loading
     )
 
-    def loading_margin(factors: Floats) -> Floats:
-        problem = pose(case.site, case.drifted(factors), case.demands)
-        return loading_margins(problem, np.full(len(problem), wanted))[:, None]
-
     own = {
         "recipe": _of_recipe(case, batch, deviations) if batch else None,
-        "loading": _search(case, loading_margin, ("waste_loading",), deviations)
-        if case.site.smooth
-        else None,
+        "loading": _of_loading(case, wanted, deviations, deadline) if case.site.smooth else None,
         "waste_loading": wanted,
     }
     return Flexibility.model_validate(describe_source(case.site) | own)
+
+
+def _of_loading(case: Case, wanted: float, deviations: Floats, deadline: float) -> Index | None:
+    def margins(factors: Floats) -> Floats:
+        found = []
+        for some in np.split(factors, range(_SOLVES_AT_ONCE, len(factors), _SOLVES_AT_ONCE)):
+            problem = pose(case.site, case.drifted(some), case.demands)
+            found.append(loading_margins(problem, np.full(len(some), wanted), deadline))
+            if time.monotonic() >= deadline:
+                raise TimeoutError
+        return np.concatenate(found)[:, None]
+
+    try:
+        return _search(case, margins, ("waste_loading",), deviations)
+    except TimeoutError:
+        return None
 
 
 def _of_recipe(case: Case, batch: Batch, deviations: Floats) -> Index:

@@ -41,8 +41,7 @@ class JobContext:
         """Call it with `done`, `total` and `stage`, here or in a worker."""
         self.stopped = threading.Event()
         self._lease = lease
-        is_serving = service.pool is not None  # otherwise a user waits for this very job
-        self._workers = BackgroundWorkers(service.settings.workers, give_way=is_serving)
+        self._workers = BackgroundWorkers(service.settings.workers, service.spares)
 
     def check(self) -> None:
         """Raise `JobStoppedError` if the job should not go on."""

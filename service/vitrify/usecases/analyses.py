@@ -26,9 +26,9 @@ def explain(service: Service, formulation_id: str) -> Explanation:
 
 def flexibility(service: Service, formulation_id: str, request: FlexibilityRequest) -> Flexibility:
     stored = stored_with_feed(service, formulation_id)
-    return service.run(
-        stored.model_set_id, tasks.flexibility, stored.request, stored.outcome.batch, request
-    )
+    deadline = time.monotonic() + service.settings.time_limit_s
+    question = stored.request, stored.outcome.batch, request
+    return service.run(stored.model_set_id, tasks.until, deadline, tasks.flexibility, *question)
 
 
 def trade_off(service: Service, request: trade_offs.TradeOffRequest) -> trade_offs.TradeOff:

@@ -34,7 +34,7 @@ def aside(
     if not _places.acquire(blocking=False):
         raise UnavailableError(f"{_MOST_AT_ONCE} uploads, downloads or checks are under way")
     try:
-        with closing(BackgroundWorkers(1)) as workers:
+        with closing(BackgroundWorkers(1, service.spares)) as workers:
             yield partial(workers.run, time_limit_s=time_limit_s)
     finally:
         _places.release()

@@ -9,6 +9,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from vitrify.errors import ConflictError, ForbiddenError, UnavailableError
 from vitrify.formulation.site import Site
+from vitrify.pool.background import Spares
 from vitrify.pool.scratch import clear_abandoned
 from vitrify.pool.workers import Priority, WorkerPool
 from vitrify.settings import Settings
@@ -39,6 +40,7 @@ class Service:
         self.settings = settings
         self.database = database
         self.pool: WorkerPool | None = None
+        self.spares: Spares | None = None
         self.right_of_way = RightOfWay()
         self.jobs_changed = threading.Event()
         """Wakes the runner of jobs."""
@@ -92,7 +94,10 @@ class Service:
     def workers(self) -> Iterator[WorkerPool]:
         """Keep a pool of workers, each warmed up on the default plant."""
         size, queue_limit = self.settings.workers, self.settings.queue_limit
-        with closing(WorkerPool(size, queue_limit, sites.warm_up, self._warm_up_on)) as pool:
+        with (
+            closing(WorkerPool(size, queue_limit, sites.warm_up, self._warm_up_on)) as pool,
+            closing(Spares()) as self.spares,
+        ):
             pool.start()
             self.pool = pool
             with self.database.read() as connection:

@@ -5,13 +5,15 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
+import orjson
+
 from vitrify.analysis import explanation, monte_carlo
 from vitrify.analysis import flexibility as drift
 from vitrify.analysis.case import Case
 from vitrify.analysis.conflict import smallest_conflict
 from vitrify.engines.formulate import formulate, require_answer
 from vitrify.formulation.outcome import Batch, Outcome
-from vitrify.formulation.prediction import PredictRequest, predict
+from vitrify.formulation.prediction import PredictRequest, describe_predictions
 from vitrify.formulation.request import OptimizeRequest
 from vitrify.formulation.site import Site
 
@@ -57,7 +59,7 @@ def as_answer(
 
 def predict_as_json(site: Site, request: PredictRequest) -> str:
     """Text crosses between processes far faster than thousands of small objects."""
-    return predict(site, request).model_dump_json()
+    return orjson.dumps(describe_predictions(site, request)).decode()
 
 
 def explain(site: Site, request: OptimizeRequest, time_limit_s: float) -> explanation.Explanation:
@@ -65,9 +67,15 @@ def explain(site: Site, request: OptimizeRequest, time_limit_s: float) -> explan
 
 
 def flexibility(
-    site: Site, request: OptimizeRequest, batch: Batch | None, question: drift.FlexibilityRequest
+    site: Site,
+    request: OptimizeRequest,
+    batch: Batch | None,
+    question: drift.FlexibilityRequest,
+    time_limit_s: float,
 ) -> drift.Flexibility:
-    return drift.flexibility(Case.of(site, request), batch, question)
+    return drift.flexibility(
+        Case.of(site, request), batch, question, time.monotonic() + time_limit_s
+    )
 
 
 def simulate(

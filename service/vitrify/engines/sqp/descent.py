@@ -10,11 +10,11 @@ from vitrify.formulation.problem import PENALTY, Problem
 
 MOST_STEPS = 80
 SETTLED = 2e-4  # a step this short leaves an error inside the limits' cushions
-CLOSING = 1.5e-3  # so does one this short, if it is under a tenth of the step before
+CLOSING = 3e-3  # so does one this short, if it is under a tenth of the step before
 AT_A_SADDLE = 1e-5  # steps away from a saddle start short, and grow
-PROMISE = 0.05  # the objective that a search may yet gain or lose, for each unit of its last step
-NOT_WORTH_IT = 1e-4  # a search that can hope for no greater lead is given up
-SAME_BASIN = 0.02
+PROMISE = 0.03  # the objective that a search may yet gain or lose, for each unit of its last step
+NOT_WORTH_IT = 2e-4  # a search that can hope for no greater lead is given up
+SAME_BASIN = 0.035
 
 
 def descend(problem: Problem, starts: Floats, guessed_prices: Floats | None = None) -> Solution:
@@ -26,21 +26,23 @@ def descend(problem: Problem, starts: Floats, guessed_prices: Floats | None = No
     feeds, width, size = starts.shape
     found, place = Solution.failed(problem), np.flatnonzero(~np.isnan(starts[:, :, 0]))
     race = Race(feeds, width, size, is_open=len(place) > feeds)
+    stepper = Stepper.at(problem, np.minimum(starts[:, 0], problem.most))
     if race.is_open:
-        problem = problem.take(place // width)
+        problem, stepper = problem.take(place // width), stepper.take(place // width)
     x = np.minimum(starts.reshape(-1, size)[place], problem.most)
+    if race.is_open and problem.site.has_curved_limits:
+        stepper.renew_linear(problem, x)
     if guessed_prices is not None:
-        guessed_prices = guessed_prices.reshape(feeds * width, -1)[place]
-    stepper = Stepper.at(problem, x, _first_prices(problem, x, guessed_prices))
+        stepper.expect(problem, x, guessed_prices.reshape(feeds * width, -1)[place])
     radius, last_step, last_length = np.ones(len(x)), np.zeros_like(x), np.zeros(len(x))
     for count in range(1, MOST_STEPS + 1):
         held = stepper.prices > 0
         steps, concave = stepper.step(problem, x, radius[:, None])
         step, shortfall = steps[:, :size], steps[:, size]
         x, length = x + step, np.abs(step).max(axis=1)
-        ended = done = length < np.where(
-            concave, AT_A_SADDLE, np.clip(last_length / 10, SETTLED, CLOSING)
-        )
+        short = np.minimum(np.maximum(last_length / 10, SETTLED), CLOSING)
+        short[concave] = AT_A_SADDLE
+        ended = done = length < short
         if count == MOST_STEPS:
             done[:] = True
         elif count < MOST_STEPS / 2 and done.any():
@@ -71,17 +73,6 @@ def descend(problem: Problem, starts: Floats, guessed_prices: Floats | None = No
             stepper.renew_linear(problem, x)
     found.x[found.x < 1e-10] = 0
     return found
-
-
-def _first_prices(problem: Problem, x: Floats, guessed: Floats | None) -> Floats:
-    count, size = x.shape
-    prices = np.zeros((count, size + 1 + problem.slack.shape[1]))
-    if guessed is not None:
-        limits = guessed.shape[-1]
-        applies = np.isfinite(problem.slack[:, :limits])
-        prices[:, size + 1 : size + 1 + limits] = guessed * applies
-        prices[:, :size], prices[:, size] = x < 1e-9, 1
-    return prices
 
 
 class Race:

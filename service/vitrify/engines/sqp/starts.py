@@ -21,8 +21,8 @@ from vitrify.formulation.request import Options
 from vitrify.formulation.site import Site
 
 STARTS = 3
-ALIKE = 0.04  # of the glass, in every chemical's share
-NEAR = 2.0  # spacings
+SAME, ALIKE = 0.005, 0.06  # of the glass, in every chemical's share
+NEAR = 1.5  # spacings
 STARTS_PER_PROBE = 6
 PROBES, PROBES_FOR_SLOW_MODELS = 64, 8
 WORTH_KEEPING = 0.001  # how far below a probe's best loading a local optimum may lie
@@ -80,7 +80,10 @@ def _survey(site: Site) -> Atlas | None:
     )
     scores = found.score(searches).reshape(count, -1)
     close = scores >= scores.max(axis=1, keepdims=True) - WORTH_KEEPING
-    kept = np.flatnonzero(close.ravel() & found.is_feasible)
+    close &= found.is_feasible.reshape(close.shape)
+    x = found.x.reshape(*close.shape, -1)
+    same = np.abs(x[:, :, None] - x[:, None]).max(axis=3) < SAME
+    kept = np.flatnonzero(close & ~(np.tril(same, -1) & close[:, None]).any(axis=2))
     if not kept.size:
         return None
     searches, found = searches.take(kept), found.take(kept)

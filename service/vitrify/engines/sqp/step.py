@@ -34,7 +34,7 @@ class Stepper(ByFeed):
     """Of the last step: positive where a constraint held from below."""
 
     @classmethod
-    def at(cls, problem: Problem, x: Floats, prices: Floats) -> "Stepper":
+    def at(cls, problem: Problem, x: Floats) -> "Stepper":
         (count, size), limits = x.shape, problem.slack.shape[1]
         rows, hessian = np.empty((count, limits, size + 1)), np.zeros((count, size + 1, size + 1))
         rows[:, :, size], hessian[:, size, size] = problem.give, 1
@@ -42,9 +42,18 @@ class Stepper(ByFeed):
         slope = np.full((count, size + 1), PENALTY)
         slope[:, :size] = problem.tie_break_slope - problem.objective
         need = np.empty((count, limits - len(problem.site.typical_sd)))
+        prices = np.zeros((count, size + 1 + limits))
         stepper = cls(rows, np.full(prices.shape, np.inf), need, hessian, slope, prices)
         stepper.renew_linear(problem, x)
         return stepper
+
+    def expect(self, problem: Problem, x: Floats, prices: Floats) -> None:
+        """Take these for the prices of the first limits, and unused chemicals to stay unused."""
+        size, limits = x.shape[1], prices.shape[1]
+        self.prices[:, :size], self.prices[:, size] = x < 1e-9, 1
+        self.prices[:, size + 1 : size + 1 + limits] = prices * np.isfinite(
+            problem.slack[:, :limits]
+        )
 
     def renew_linear(self, problem: Problem, x: Floats) -> None:
         modelled, (value, jacobian) = len(problem.site.typical_sd), linear_margins(problem, x)
@@ -92,7 +101,9 @@ class Stepper(ByFeed):
             )
             if flag < 0 and np.isfinite(own.sum()):  # not convex even along what holds
                 concave[i] = True
-                step, _, flag, info = daqp.solve(_convex(own), *programme, primal_tol=1e-9)
+                step, _, flag, info = daqp.solve(
+                    _convex(own), *programme, senses[i], primal_tol=1e-9, eps_prox=0
+                )
             if flag < 0:  # far past a limit: a plain step, in which the shortfall comes cheaply
                 plain = np.diag([*[1.0] * size, 1e-7]), self.slope[i], *programme[1:]
                 step, _, flag, info = daqp.solve(*plain, primal_tol=1e-7)
