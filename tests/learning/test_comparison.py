@@ -59,14 +59,14 @@ def run(*arguments, env=None):
 
 def test_the_default_is_every_sensible_pairing():
     entered = [
-        c for kind in (False, True) for c in contenders(ComparisonSettings(target="y"), kind)
+        c for kind in (False, True) for c in contenders(ComparisonSettings(target="y"), kind, 100)
     ]
     (relu,) = [c for c in entered if "relu" in label(c.learner)]
     assert "scaled_conformal" in [method.method for method in relu.methods]
     entered.remove(relu)
     assert [(c.learner.family, m.method) for c in entered for m in c.methods] == pairings()
     usual, more = (ComparisonSettings(target="y", all_kernels=flag) for flag in (False, True))
-    assert len(contenders(more, False)) - len(contenders(usual, False)) == 5 + 7
+    assert len(contenders(more, False, 100)) - len(contenders(usual, False, 100)) == 5 + 7
 
 
 def test_grouped_folds_give_the_error_that_scikit_learn_finds(file):
@@ -248,3 +248,14 @@ def test_a_job_compares_a_stored_dataset(own_client):
     location = client.post("/v1/comparisons", json=misspelt).headers["Location"]
     assert "conductance" in finished(client, location)["error"]
     assert client.get(f"{location}/plots/parity.png").status_code == 409
+
+
+def test_a_large_table_gets_small_ensembles_unless_they_are_named():
+    def sizes(rows, **given):
+        settings = ComparisonSettings(target="y", models=[{"family": "mlp"}], **given)
+        methods = contenders(settings, False, rows)[0].methods
+        return [method.members for method in methods if hasattr(method, "members")]
+
+    assert sizes(2000) == [None, 20]
+    assert sizes(2001) == [5, 5]
+    assert sizes(2001, intervals=[{"method": "resampling"}]) == [20]

@@ -241,3 +241,23 @@ def test_the_default_on_measured_glasses():
     assert 0.88 <= default.coverage <= 0.93
     assert default.mean_width < mixture.mean_width
     assert default.rmsce <= 0.03
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        *({"surrogate": {"family": family}} for family in FAMILIES),
+        {"surrogate": {"family": "gpr", "kernel": "matern"}},
+        {"surrogate": {"family": "svr"}, "interval": {"method": "bootstrap", "members": 3}},
+        {"surrogate": {"family": "pqm"}, "interval": {"method": "split_conformal"}},
+        {"surrogate": {"family": "svr"}, "tuning": {"trials": 2}},
+    ],
+    ids=str,
+)
+def test_a_model_does_not_depend_on_the_number_of_cores(given):
+    settings = TrainingSettings.model_validate(given)
+    sample, scale = (
+        (pass_fail(), "logit") if settings.surrogate.classifies else (simulated(), "linear")
+    )
+    one, many = (train(sample, settings, cores, scale=scale, **ABOUT) for cores in (1, 6))
+    assert one.to_bytes() == many.to_bytes()

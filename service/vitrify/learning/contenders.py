@@ -15,6 +15,7 @@ from vitrify.uncertainty.method import IntervalMethod
 from vitrify.uncertainty.methods import METHODS
 
 _TABLE_1 = ("rbf", "matern", "rational_quadratic", "periodic", "dot")
+_MANY_ROWS, _FEW_MEMBERS = 2000, 5
 _Settings = TypeVar("_Settings", bound=Spec)
 
 
@@ -23,14 +24,14 @@ class Contender(NamedTuple):
     methods: list[IntervalMethod]
 
 
-def contenders(settings: ComparisonSettings, pass_fail: bool) -> list[Contender]:
+def contenders(settings: ComparisonSettings, pass_fail: bool, rows: int) -> list[Contender]:
     """Refuses a model or a method that was asked for and goes with nothing."""
     usual = [family() for family in FAMILIES.values() if family.classifies == pass_fail]
     if not pass_fail:
         usual.append(NeuralNetwork(activation="relu"))
     others = _every_kernel(pass_fail) if settings.all_kernels else []
     learners = _distinct([*(settings.models or usual), *others])
-    methods: list[IntervalMethod] = _distinct(settings.intervals or [m() for m in METHODS.values()])
+    methods: list[IntervalMethod] = _distinct(settings.intervals or _usual_methods(rows))
     found = [
         Contender(learner, [method for method in methods if not method.refusal(learner)])
         for learner in learners
@@ -53,6 +54,15 @@ def label(settings: Spec) -> str:
 
 def _distinct(items: Sequence[_Settings]) -> list[_Settings]:
     return list({label(item): item for item in items}.values())
+
+
+def _usual_methods(rows: int) -> list[IntervalMethod]:
+    """On a large table, ensembles of the usual size would take most of the time."""
+    fewer = {"members": _FEW_MEMBERS} if rows > _MANY_ROWS else {}
+    return [
+        method.model_validate(fewer if "members" in method.model_fields else {})
+        for method in METHODS.values()
+    ]
 
 
 def _every_kernel(pass_fail: bool) -> list[Learner]:

@@ -59,7 +59,7 @@ class Material:
     data: Mapping[str, JsonValue]
 
 
-def retrain(material: Material) -> tuple[PropertyModel, RetrainingNote]:
+def retrain(material: Material, workers: int = 1) -> tuple[PropertyModel, RetrainingNote]:
     """The challenger uses every row. A twin, which never sees the held-out ones, is judged."""
     measured, version = material.measured, material.champion_version
     errors, sd = _errors_from_base(material)
@@ -70,7 +70,7 @@ def retrain(material: Material) -> tuple[PropertyModel, RetrainingNote]:
         result = too_few_rows(version, len(judged))
     else:
         kept = everything[~withheld]
-        twin = _trained(material, kept, find_levels(errors[kept], sd[kept]), {})
+        twin = _trained(material, kept, find_levels(errors[kept], sd[kept]), {}, workers)
         result = contest(twin, material.champion, version, measured.take(judged))
     before = np.append(levels.base_offset, levels.offsets)
     shifts = [
@@ -80,7 +80,7 @@ def retrain(material: Material) -> tuple[PropertyModel, RetrainingNote]:
     ]
     note = RetrainingNote(measurements=len(everything), shifts=shifts, contest=result)
     data = {**material.data, "retraining": note.model_dump(mode="json")}
-    return _trained(material, everything, levels, data), note
+    return _trained(material, everything, levels, data, workers), note
 
 
 def _errors_from_base(material: Material) -> tuple[Floats, Floats]:
@@ -110,7 +110,7 @@ def _held_out(material: Material, since: int) -> tuple[Integers, Flags]:
 
 
 def _trained(
-    material: Material, rows: Integers, levels: Levels, data: Mapping[str, JsonValue]
+    material: Material, rows: Integers, levels: Levels, data: Mapping[str, JsonValue], workers: int
 ) -> PropertyModel:
     champion, base, new = material.champion, material.base, material.measured.take(rows)
     sample = Sample(
@@ -122,6 +122,7 @@ def _trained(
     model = train(
         sample,
         material.settings,
+        workers,
         unit=champion.unit,
         scale=champion.scale,
         origin=material.origin,

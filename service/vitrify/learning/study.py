@@ -60,7 +60,7 @@ class Study:
         is_pass_fail = set(values[~np.isnan(values)].tolist()) == {0, 1}
         scale = settings.scale or ("logit" if is_pass_fail else "linear")
         sample = sample_from_table(table, settings.target, scale=scale, group=settings.group)
-        entered = contenders(settings, scale == "logit")
+        entered = contenders(settings, scale == "logit", len(sample.values))
         for learner, _ in entered:
             sample = fits_for(learner, sample, scale, settings.seed, settings.folds).sample
         if vacancy:

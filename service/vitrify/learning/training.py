@@ -61,22 +61,27 @@ class About(TypedDict):
 def train(
     sample: Sample,
     settings: TrainingSettings,
+    workers: int = 1,
     **about: Unpack[About],
 ) -> PropertyModel:
     """Fit to every row of `sample`, whose values are on the modelling scale already.
 
     The record judges each fold by a fit to the other folds, with an interval calibrated on the
     other folds' held-out errors. A pass/fail property has values of 1 and 0, and the `logit` scale.
+    The model does not depend on `workers`, the most cores to use.
     """
     method = settings.method()
     learner = settings.tuning.around(settings.surrogate) if settings.tuning else settings.surrogate
     fits = fits_for(learner, sample, about["scale"], settings.seed, settings.folds)
+    if method.shares_fits:
+        fits.each(lambda own: own.whole, workers)
+        _ = fits.held_out  # once, and not in every thread that calibrates
     filled_in = settings.model_copy(update={"interval": method}).model_dump(mode="json")
     if isinstance(fits.whole, TunedFit):
         filled_in["surrogate"] = fits.whole.chosen.model_dump(mode="json")
     else:
         del filled_in["tuning"]
-    return recorded_model(fits, method, filled_in, **about)
+    return recorded_model(fits, method, filled_in, workers, **about)
 
 
 def fits_for(learner: Learner, sample: Sample, scale: Scale, seed: int, folds: int) -> Fits:
@@ -102,13 +107,14 @@ def recorded_model(
     fits: Fits,
     method: IntervalMethod,
     settings: dict[str, JsonValue],
+    workers: int = 1,
     **about: Unpack[About],
 ) -> PropertyModel:
     """Calibrate `fits` by `method`, and judge the pairing on the same folds."""
     sample, classifies = fits.sample, fits.learner.classifies
     unit, scale, origin = about["unit"], about["scale"], about["origin"]
-    judged = Judged.of(sample, ((rows, method.build(others)) for rows, others in fits.splits))
-    predictor = method.build(fits)
+    predictor, *of_folds = fits.each(method.build, workers)
+    judged = Judged.of(sample, zip((rows for rows, _ in fits.splits), of_folds, strict=True))
     lowest, highest = valid_range(sample.glasses)
     ratio = width_ratio(predictor, sample.glasses, lowest, highest)
     record = ModelRecord(

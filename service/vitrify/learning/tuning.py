@@ -110,6 +110,10 @@ class _Tuned(Learner):
     inner: Learner
     tuning: Tuning
 
+    @property
+    def fits_in_threads(self) -> bool:
+        return self.inner.fits_in_threads
+
     def fit(self, sample: Sample, seed: int) -> TunedFit:
         chosen = self.tuning.best(self.inner, sample, seed)
         fit = chosen.fit(sample, seed)

@@ -85,6 +85,11 @@ class Learner(Spec, ABC):
         """Whether what it fits has derivatives."""
         return True
 
+    @property
+    def fits_in_threads(self) -> bool:
+        """Whether several fits may run at once in one process."""
+        return True
+
     @abstractmethod
     def fit(self, sample: Sample, seed: int) -> Fit:
         """Fit to every row of `sample`."""

@@ -53,17 +53,23 @@ def _best_split(glasses: Floats, values: Floats, least_rows: int) -> tuple[int, 
         order = np.argsort(glasses[:, component], kind="stable")
         fractions = glasses[order, component]
         ends = np.unique(np.searchsorted(fractions, fractions[:: -(-len(order) // _BINS)], "right"))
-        below, start = np.zeros_like(whole), 0
-        for end in ends[(least_rows <= ends) & (ends <= len(order) - least_rows)]:
+        ends = ends[(least_rows <= ends) & (ends <= len(order) - least_rows)]
+        if not len(ends):
+            continue
+        sides, start = np.empty((2, len(ends), *whole.shape)), 0
+        for index, end in enumerate(ends):
             block, start = table[order[start:end]], end
-            below += block.T @ block
-            if (error := _squared_error(below) + _squared_error(whole - below)) < least:
-                best, least = (component, float(fractions[end - 1 : end + 1].mean())), error
+            sides[0, index] = block.T @ block + (sides[0, index - 1] if index else 0)
+        np.subtract(whole, sides[0], out=sides[1])
+        errors = _squared_error(sides).sum(0)
+        if errors.min() < least:
+            end = ends[errors.argmin()]
+            best, least = (component, float(fractions[end - 1 : end + 1].mean())), errors.min()
     return best
 
 
-def _squared_error(products: Floats) -> float:
-    """Of a linear fit, from the sums of products of its terms and, last, its values."""
-    terms, mixed = products[:-1, :-1], products[:-1, -1]
-    fitted = mixed @ np.linalg.solve(terms + _RIDGE * np.eye(len(terms)), mixed)
-    return float(products[-1, -1] - fitted)
+def _squared_error(products: Floats) -> Floats:
+    """Of each linear fit, from the sums of products of its terms and, last, its values."""
+    factor = np.linalg.cholesky(products + _RIDGE * np.eye(products.shape[-1]))
+    errors: Floats = factor[..., -1, -1] ** 2 - _RIDGE
+    return errors

@@ -56,6 +56,7 @@ def laplace(features: Floats, passed: Floats) -> tuple[Floats, Floats]:
 
     `passed` may lie between 0 and 1.
     """
+    from scipy.linalg import cho_solve
     from scipy.special import expit
 
     def loss(weights: Floats) -> float:
@@ -68,7 +69,7 @@ def laplace(features: Floats, passed: Floats) -> tuple[Floats, Floats]:
         weighted = features * np.sqrt(chance * (1 - chance))[:, None]
         precision = weighted.T @ weighted + np.eye(len(weights))
         gradient = (chance - passed) @ features + weights
-        step = np.linalg.solve(precision, gradient)
+        step = cho_solve((np.linalg.cholesky(precision).T, False), gradient, check_finite=False)
         while step @ gradient > 1e-6 and loss(weights - step) > loss(weights):
             step /= 2
         weights = weights - step

@@ -18,6 +18,7 @@ MOST_PRODUCTS = 300
 _OTHERS = "Others"
 _LEAST_SUPPORT = 10  # rows in which a product is not zero
 _MOST_SEARCH_NUMBERS = 5_000_000
+_SHORTLIST = 100
 
 Coefficient = Annotated[Number, Field(ge=-1e12, le=1e12)]
 
@@ -114,7 +115,10 @@ def _quadratic(constant: float, coefficients: Floats, pairs: Integers) -> Quadra
 
 
 def _select_products(sample: Sample, most: int, seed: int) -> Integers:
-    """Add the product that lowers the leave-one-out error most, while it gains more than ln n."""
+    """Add the product that lowers the leave-one-out error most, while it gains more than ln n.
+
+    Only the products that would lower the squared error most are tried.
+    """
     present = (sample.glasses != 0).astype(float)
     pairs = np.argwhere(np.triu(present.T @ present >= _LEAST_SUPPORT))
     if not len(pairs):
@@ -123,19 +127,29 @@ def _select_products(sample: Sample, most: int, seed: int) -> Integers:
     rows = rows[: max(_MOST_SEARCH_NUMBERS // len(pairs), 500)]
     glasses, values = sample.glasses[rows], sample.values[rows]
     basis = glasses @ design_whitener(glasses).T
-    candidates = glasses[:, pairs[:, 0]] * glasses[:, pairs[:, 1]]
-    negligible = 1e-6 * np.linalg.norm(candidates, axis=0)
-    candidates -= basis @ (basis.T @ candidates)
     residuals, leverage = values - basis @ (values @ basis), np.vecdot(basis, basis)
+    left, right = pairs.T
+    squares = (np.square(glasses).T @ np.square(glasses))[left, right]
+    negligible = 1e-6 * np.sqrt(squares)
+
+    def along(direction: Floats) -> Floats:
+        """Each product's inner product with `direction`, without a table of the products."""
+        inner: Floats = ((glasses.T * direction) @ glasses)[left, right]
+        return inner
 
     def leave_one_out(residuals: Floats, leverage: Floats) -> Floats:
         errors: Floats = np.square(residuals / np.maximum(1 - leverage, 1e-3)).sum(0)
         return errors
 
     chosen: list[int] = []
+    unexplained = squares - sum(along(column) ** 2 for column in basis.T)
     for _ in range(min(most, (len(rows) - basis.shape[1]) // 5)):
+        gains = along(residuals) ** 2 / np.where(unexplained > negligible**2, unexplained, np.inf)
+        tried = np.sort(np.argsort(-gains, kind="stable")[:_SHORTLIST])
+        candidates = glasses[:, left[tried]] * glasses[:, right[tried]]
+        candidates -= basis @ (basis.T @ candidates)
         norms = np.linalg.norm(candidates, axis=0)
-        directions = candidates / np.where(norms > negligible, norms, np.inf)
+        directions = candidates / np.where(norms > negligible[tried], norms, np.inf)
         after = residuals[:, None] - directions * (residuals @ directions)
         errors = leave_one_out(after, leverage[:, None] + directions**2)
         errors[np.square(directions).max(0) > 0.5] = np.inf  # it would rest on a single row
@@ -143,8 +157,9 @@ def _select_products(sample: Sample, most: int, seed: int) -> Integers:
         needed = leave_one_out(residuals, leverage) * len(rows) ** (-1 / len(rows))
         if errors[best] >= needed or needed < 1e-20 * (values @ values):
             break
-        chosen.append(best)
+        chosen.append(int(tried[best]))
         direction = directions[:, best]
         residuals, leverage = after[:, best], leverage + direction**2
-        candidates -= np.outer(direction, direction @ candidates)
+        basis = np.column_stack([basis, direction])
+        unexplained -= along(direction) ** 2
     return pairs[chosen]

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -96,13 +97,19 @@ class Piecewise(Blockwise, kind="piecewise"):
             trend=factor * self.trend,
         )
 
+    @cached_property
+    def _takes_fractions(self) -> bool:
+        return np.array_equal(self.matrix, np.eye(len(self.matrix))) and not self.shift.any()
+
     def numbers_per_glass(self, order: int) -> int:
         return self.pieces.width
 
     def derivatives(self, glasses: Floats, order: int) -> list[Floats]:
-        value = self.pieces.predict(glasses @ self.matrix + self.shift)
+        inputs = glasses if self._takes_fractions else glasses @ self.matrix + self.shift
         return [
-            self.constant + glasses @ self.linear + value,
+            self.constant
+            + glasses @ self.linear
+            + self.pieces.predict(np.ascontiguousarray(inputs)),
             np.broadcast_to(self.trend, glasses.shape),
             np.broadcast_to(0.0, (*glasses.shape, glasses.shape[1])),
         ][: order + 1]
@@ -119,12 +126,17 @@ class Piecewise(Blockwise, kind="piecewise"):
 
 def linear_fit(glasses: Floats, values: Floats) -> Quadratic:
     """Ridge regression on scaled fractions, with the penalty of least leave-one-out error."""
-    from sklearn.linear_model import RidgeCV
-
+    # RidgeCV gives the same, but importing it takes longer than a linear tree's whole training.
     centre, factor = input_scaling(glasses)
-    ridge = RidgeCV(alphas=np.logspace(-4, 5, 19)).fit((glasses - centre) * factor, values)
-    slope = ridge.coef_ * factor
-    return Quadratic(float(ridge.intercept_ - centre @ slope), slope, np.zeros((len(slope),) * 2))
+    inputs, mean = (glasses - centre) * factor, values.mean()
+    squares, axes = np.linalg.eigh(inputs.T @ inputs)
+    turned = inputs @ axes
+    shrinkage = 1 / (np.maximum(squares, 0)[:, None] + np.logspace(-4, 5, 19))
+    weights = ((values - mean) @ turned)[:, None] * shrinkage
+    kept = np.maximum(1 - 1 / len(values) - turned**2 @ shrinkage, 1e-12)
+    errors = ((values - mean)[:, None] - turned @ weights) / kept
+    slope = axes @ weights[:, np.square(errors).sum(0).argmin()] * factor
+    return Quadratic(float(mean - centre @ slope), slope, np.zeros((len(slope),) * 2))
 
 
 def on_plane(plane: Quadratic, rest: Piecewise, sample: Sample) -> Fit:

@@ -162,10 +162,12 @@ class Inducing:
 
     def fit(self, weights: Floats, precision: Floats, mean: float, noise: float) -> Fit:
         """The process whose weights have this posterior mean and precision."""
-        values, vectors = np.linalg.eigh(precision)
-        explained = np.sqrt(np.maximum(1 - 1 / values, 0))[:, None] * (vectors.T @ self.whitener)
-        # A rotation leaves the sum of squares as it is, and makes the matrix lower triangular.
-        lower = np.flip(np.asarray(np.linalg.qr(explained[:, ::-1], mode="r"), float))
+        identity = np.eye(len(precision))
+        rounding = 1e-14 * precision.trace()  # it must not take an eigenvalue below 1
+        root = invert_lower(np.linalg.cholesky(precision + rounding * identity).astype(float))
+        # Factorised from the last row up, so that the product is lower triangular.
+        explained = np.flip(np.linalg.cholesky(np.flip(identity - root.T @ root))).T
+        lower: Floats = np.ascontiguousarray(explained) @ self.whitener
         return Fit(
             kernel_sum(self.kernel, self.points, weights @ self.whitener, mean),
             GaussianVariance.of(self.kernel, self.points, lower, noise),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -34,7 +35,13 @@ class Quadratic(Surrogate, kind="quadratic"):
         """constant + |matrix g + shift|²"""
         return cls(float(constant + shift @ shift), 2 * shift @ matrix, 2 * matrix.T @ matrix)
 
+    @cached_property
+    def _is_linear(self) -> bool:
+        return not self.hessian.any()
+
     def predict(self, glasses: Floats) -> Floats:
+        if self._is_linear:
+            return self.constant + glasses @ self.linear
         mean_slope = glasses @ (self.hessian / 2)
         mean_slope += self.linear
         value: Floats = self.constant + np.vecdot(mean_slope, glasses)

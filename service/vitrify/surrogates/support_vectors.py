@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from sklearn.svm import SVR, NuSVR
 
 _MOST_ITERATIONS = 2_000_000
+# Above this many rows, the solver spends half its time on errors far inside the tube.
+_MANY_ROWS = 2000
 
 
 class SupportVectors(Learner):
@@ -59,6 +61,8 @@ class SupportVectors(Learner):
             coef0=(-0.5 if sigmoid else 1.0) if self.offset is None else self.offset,
             max_iter=_MOST_ITERATIONS,
         )
+        if len(sample.values) > _MANY_ROWS and self.variant == "epsilon":
+            machine.set_params(tol=min(max(self.epsilon / 5, 1e-3), 1e-2))
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             try:
                 machine.fit((sample.glasses - centre) * factor, (sample.values - mean) / spread)

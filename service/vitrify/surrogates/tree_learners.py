@@ -12,6 +12,7 @@ from pydantic import Field
 from vitrify.arrays import Floats
 from vitrify.spec import Positive
 from vitrify.surrogates.base import Fit, Learner, Sample
+from vitrify.surrogates.forest import grow_forest
 from vitrify.surrogates.linear_tree import grow_linear_tree
 from vitrify.surrogates.piecewise import Piecewise, linear_fit, on_plane
 from vitrify.surrogates.quadratic import Quadratic
@@ -21,8 +22,6 @@ from vitrify.surrogates.tree_estimators import tree_model
 Count = Annotated[int, Field(ge=1, le=1000, strict=True)]
 Depth = Annotated[int, Field(ge=1, le=10, strict=True)]
 LeafRows = Annotated[int, Field(ge=2, le=100_000, strict=True)]
-
-_MOST_ROWS_A_TREE = 20_000
 
 
 class TreeLearner(Learner):
@@ -65,6 +64,10 @@ class BoostedTrees(TreeLearner):
     bins: int = Field(16, ge=2, le=255, strict=True)
     """For each component. Engine `mip` needs a binary variable for each edge that is used."""
 
+    @property
+    def fits_in_threads(self) -> bool:
+        return False  # it sets the process's thread limit and warning filters, and holds the GIL
+
     def grow(self, glasses: Floats, values: Floats, seed: int) -> Piecewise | None:
         from sklearn.ensemble import HistGradientBoostingRegressor
         from threadpoolctl import threadpool_limits
@@ -96,17 +99,8 @@ class RandomForest(TreeLearner):
     """The fewest rows in a leaf."""
 
     def grow(self, glasses: Floats, values: Floats, seed: int) -> Piecewise | None:
-        from sklearn.ensemble import RandomForestRegressor
-
-        forest = RandomForestRegressor(
-            self.trees,
-            max_depth=self.depth,
-            min_samples_leaf=self.least_leaf_rows,
-            max_features=0.5,
-            max_samples=min(len(values), _MOST_ROWS_A_TREE),
-            random_state=seed,
-        )
-        return tree_model(forest.fit(glasses, values))
+        trees = grow_forest(glasses, values, self.trees, self.depth, self.least_leaf_rows, seed)
+        return Piecewise.of(trees, glasses.shape[1])
 
 
 class LinearTree(TreeLearner):

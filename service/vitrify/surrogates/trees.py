@@ -75,7 +75,7 @@ class Trees(Pieces, kind="trees"):
         leaves = self.leaves(inputs)
         value: Floats = self.values.take(leaves).sum(axis=1)
         if self.slopes is not None:
-            value += np.vecdot(self.slopes[leaves].sum(axis=1), inputs)
+            value += np.vecdot(self.slopes.take(leaves, axis=0), inputs[:, None]).sum(axis=1)
         return value
 
     def enclose(self, centres: Floats, moves: Floats) -> Enclosure:

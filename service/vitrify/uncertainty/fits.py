@@ -1,8 +1,10 @@
 """The fits of one learner to one sample, each made once, however many interval methods ask."""
 
+import warnings
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,6 +14,21 @@ from vitrify.surrogates.leverage import design_whitener
 from vitrify.uncertainty.folds import assign_folds
 
 DEFAULT_FOLDS = 5
+# One fit to more rows than this may hold a few hundred megabytes.
+_MANY_ROWS, _MOST_LARGE_FITS = 2000, 3
+
+_Result = TypeVar("_Result")
+
+
+class _Once(Generic[_Result]):
+    """`cached_property` without the lock that all instances share before Python 3.12."""
+
+    def __init__(self, make: Callable[["Fits"], _Result]) -> None:
+        self._make = make
+
+    def __get__(self, fits: "Fits", owner: type) -> _Result:
+        made = fits.__dict__[self._make.__name__] = self._make(fits)
+        return made
 
 
 class HeldOut(NamedTuple):
@@ -36,17 +53,17 @@ class Fits:
     source: "tuple[Fits, Integers] | None" = None
     """If these are one fold's training rows: the fits of the larger sample, and the rows."""
 
-    @cached_property
+    @_Once
     def whole(self) -> Fit:
         """Always from scratch: a warm start would carry a fold's test rows into its fit."""
         return self.learner.fit(self.sample, self.seed)
 
-    @cached_property
+    @_Once
     def whitener(self) -> Floats:
         """W such that |W g|² is the leverage of a glass g."""
         return design_whitener(self.sample.glasses)
 
-    @cached_property
+    @_Once
     def splits(self) -> list[tuple[Integers, "Fits"]]:
         """For each fold, its rows and the fits to all the others."""
         fold = assign_folds(self.sample, self.folds, self.seed, stratified=self.learner.classifies)
@@ -56,7 +73,21 @@ class Fits:
             for test, rest in rows
         ]
 
-    @cached_property
+    def each(self, work: Callable[["Fits"], _Result], workers: int) -> list[_Result]:
+        """`work` of these fits, and then of each fold's, on up to `workers` cores."""
+        every = [self, *(others for _, others in self.splits)]
+        if workers == 1 or not self.learner.fits_in_threads:
+            return [work(fits) for fits in every]
+        if len(self.sample.values) > _MANY_ROWS:
+            workers = min(workers, _MOST_LARGE_FITS)
+        # Threads undo each other's filters, so what learners silence is silenced around them all.
+        with (
+            warnings.catch_warnings(action="ignore", category=UserWarning),
+            ThreadPoolExecutor(workers) as threads,
+        ):
+            return list(threads.map(work, every))
+
+    @_Once
     def held_out(self) -> HeldOut:
         """A fold borrows the larger sample's figures for its own rows, and fits nothing more."""
         if self.source is not None:

@@ -1,6 +1,7 @@
 """What every interval method offers."""
 
 from abc import ABC, abstractmethod
+from typing import ClassVar
 
 from vitrify.errors import InvalidInputError
 from vitrify.spec import Spec
@@ -13,6 +14,8 @@ class IntervalMethod(Spec, ABC):
     """The settings of one way to put an interval around a surrogate."""
 
     method: str
+    shares_fits: ClassVar[bool] = True
+    """False if it reads none of the fits in `Fits`, and only makes its own."""
 
     def refusal(self, learner: Learner) -> str | None:
         """Why this method makes no sense for `learner`, if it does not."""

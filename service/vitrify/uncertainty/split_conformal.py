@@ -1,6 +1,6 @@
 """Conformal intervals of one width, from rows that are set aside."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -21,6 +21,7 @@ class SplitConformal(IntervalMethod):
     """The interval method."""
     calibration_share: Annotated[Number, Field(ge=0.05, le=0.5)] = 0.2
     """The share of glasses, or of groups, that is set aside."""
+    shares_fits: ClassVar[bool] = False
 
     def build(self, fits: Fits) -> Predictor:
         sets = inseparable_sets(fits.sample)

@@ -62,6 +62,8 @@ class Brief(NamedTuple):
     left_out: dict[str, int]
     """How many further measurements there are, by the reason why they are not trained on."""
     has_new_settings: bool
+    workers: int
+    """The most cores to train on."""
 
 
 class Challenger(NamedTuple):
@@ -80,7 +82,7 @@ def challenge(brief: Brief, folder: Path) -> Challenger:
     snapshots = _snapshots(brief.measurements, champion, target, folder)
     material = _material(brief, champion, target, snapshots)
     _require_news(brief, material)
-    model, note = retrain(material)
+    model, note = retrain(material, brief.workers)
     candidate, changes = ServedModel(champion.name, 0, model), None
     with suppress(InvalidInputError):  # the gate says why it does not fit
         changes = replay(site, with_model(site, candidate), brief.requests)

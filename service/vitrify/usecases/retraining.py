@@ -105,6 +105,7 @@ def start(service: Service, request: Retraining) -> Start:
         requests=requests,
         left_out=dict(Counter(filter(None, reasons))),
         has_new_settings=request.settings is not None,
+        workers=service.settings.workers,
     )
     may_promote = set_id in set_ids and all(it.promote_automatically for it in policies.values())
     return Start(brief, set_ids, may_promote)

@@ -146,14 +146,20 @@ def checked(service: Service, request: Training) -> Training:
     return request.model_copy(update={"datasets": choices})
 
 
-def fit_model(request: Training, stored: StoredRows) -> bytes:
+def fit_model(request: Training, stored: StoredRows, workers: int) -> bytes:
     """The heavy step, which touches no database."""
     rows = open_rows(request, stored)
     settings, origin = _settings_for(request, rows), rows.origin
     if published_by(settings.surrogate):
         origin = combined_origin([origin, "published"])
     model = train(
-        rows.sample, settings, unit=rows.unit, scale=rows.scale, origin=origin, data=rows.data
+        rows.sample,
+        settings,
+        workers,
+        unit=rows.unit,
+        scale=rows.scale,
+        origin=origin,
+        data=rows.data,
     )
     return model.to_bytes()
 
@@ -161,7 +167,8 @@ def fit_model(request: Training, stored: StoredRows) -> bytes:
 def train_model(service: Service, request: Training, by: str) -> ModelVersion:
     """Train in this process, as the command line does. The new version is not served."""
     stored = load_rows(service, request)
-    return add_model(service, request.model, fit_model(request, stored), by, stored.datasets)
+    content = fit_model(request, stored, service.settings.workers)
+    return add_model(service, request.model, content, by, stored.datasets)
 
 
 def add_published(service: Service, request: PublishedModel, by: str) -> ModelVersion:

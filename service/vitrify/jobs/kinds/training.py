@@ -10,7 +10,7 @@ from vitrify.usecases.training import Training, fit_model, load_rows
 def run(context: JobContext, request: Training) -> None:
     stored = load_rows(context.service, request)
     context.report(0, 1, "training")
-    content = context.run(fit_model, request, stored)
+    content = context.run(fit_model, request, stored, context.service.settings.workers)
     context.report(1, 1, "storing")
 
     def keep(connection: Connection) -> models.ModelSummary:
