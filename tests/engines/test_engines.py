@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from models import simulation
+from bench.sites import posed
+from models import rebuild, simulation
 from tests import plants
 from tests.plants import AP107, HEEL, additions, changed, solve
 from vitrify.analysis.case import Case
@@ -14,12 +15,16 @@ from vitrify.engines.gekko import engine as gekko
 from vitrify.engines.gekko.solver import SolverError
 from vitrify.engines.solution import Solution
 from vitrify.engines.sqp import engine as sqp
+from vitrify.engines.sqp.care import BRISK, THOROUGH
 from vitrify.engines.sqp.descent import descend
+from vitrify.engines.sqp.starts import atlas_of
+from vitrify.engines.sqp.step import Stepper
 from vitrify.errors import InvalidInputError
 from vitrify.formulation.charge import Vessel
 from vitrify.formulation.check import assess
 from vitrify.formulation.problem import Demands, pose
 from vitrify.formulation.request import OptimizeRequest, Options
+from vitrify.learning.training import TrainingSettings
 
 
 def test_scipy_finds_nothing_better_nearby():
@@ -111,12 +116,13 @@ def test_a_lower_answer_from_gekko_is_not_used(monkeypatch):
 
 
 def test_no_recipe_leaves_without_passing_the_check(monkeypatch):
-    honest = sqp.descend
+    honest = Stepper.step
 
-    def too_bold(problem, *starts):
-        return honest(replace(problem, slack=np.full_like(problem.slack, 0.02)), *starts)
+    def too_bold(stepper, problem, *rest):
+        return honest(stepper, replace(problem, slack=np.full_like(problem.slack, 0.02)), *rest)
 
-    monkeypatch.setattr(sqp, "descend", too_bold)
+    atlas_of(plants.starter())  # other tests share it
+    monkeypatch.setattr(Stepper, "step", too_bold)
     outcome = solve(plants.starter(), AP107)
     assert (outcome.status, outcome.batch) == ("failed", None)
 
@@ -186,3 +192,21 @@ def test_a_batch_too_small_to_weigh_says_so():
 def test_options_that_the_plant_cannot_take_are_refused(options, cause):
     with pytest.raises(InvalidInputError, match=cause):
         solve(plants.starter(), AP107, **options)
+
+
+@pytest.mark.parametrize("family", ["mlp", "gpr"])
+def test_models_with_many_local_optima_get_a_thorough_search(family):
+    """Against single searches from random starts, none of which is given up early."""
+    settings = TrainingSettings(surrogate={"family": family}, folds=2)
+    models = rebuild.train_models(*simulation.draw_training_data(8, 120), settings)
+    problem = posed(plants.site_with(models), plants.feeds(60, 3))[0]
+    best = np.zeros(len(problem))
+    for seed in range(8):
+        found = sqp.descend(problem, problem.scattered_starts(2, seed)[:, 1:])
+        best = np.maximum(best, np.where(found.is_feasible, problem.loading(found.x), 0))
+    assert atlas_of(problem.site).care == THOROUGH
+    assert np.count_nonzero(best - problem.loading(sqp.solve(problem).x) > 5e-4) <= 1
+
+
+def test_the_starter_has_shown_that_a_brisk_search_will_do():
+    assert atlas_of(plants.starter()).care == BRISK

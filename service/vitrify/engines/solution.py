@@ -46,6 +46,11 @@ class Solution(ByFeed):
     def score(self, problem: Problem) -> Floats:
         return problem.worth(self.x) - PENALTY * self.shortfall
 
+    def improve(self, problem: Problem, other: "Solution") -> None:
+        """Take the other's answer wherever it is better."""
+        better = np.flatnonzero(other.score(problem) > self.score(problem) + 1e-9)
+        self.put(better, other.take(better))
+
     def put(self, rows: Integers, other: "Solution") -> None:
         self.x[rows], self.shortfall[rows] = other.x, other.shortfall
         self.prices[rows] = other.prices

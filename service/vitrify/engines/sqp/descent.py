@@ -4,20 +4,21 @@ import numpy as np
 
 from vitrify.arrays import Flags, Floats, Integers
 from vitrify.engines.solution import Solution
+from vitrify.engines.sqp.care import THOROUGH, Care
 from vitrify.engines.sqp.step import Stepper
 from vitrify.engines.trust import next_radius
 from vitrify.formulation.problem import PENALTY, Problem
 
 MOST_STEPS = 80
-SETTLED = 2e-4  # a step this short leaves an error inside the limits' cushions
-CLOSING = 3e-3  # so does one this short, if it is under a tenth of the step before
+SETTLED = 1e-4  # a step this short leaves an error inside the limits' cushions
+CLOSING = 1.5e-3  # so does one this short, if it is under a tenth of the step before
 AT_A_SADDLE = 1e-5  # steps away from a saddle start short, and grow
-PROMISE = 0.03  # the objective that a search may yet gain or lose, for each unit of its last step
-NOT_WORTH_IT = 2e-4  # a search that can hope for no greater lead is given up
-SAME_BASIN = 0.035
+NOT_WORTH_IT = 1e-4  # a search that can hope for no greater lead is given up
 
 
-def descend(problem: Problem, starts: Floats, guessed_prices: Floats | None = None) -> Solution:
+def descend(
+    problem: Problem, starts: Floats, guessed_prices: Floats | None = None, care: Care = THOROUGH
+) -> Solution:
     """Search from `starts` (feeds, starts, chemicals). A feed's answer depends on no other feed.
 
     After a feed's first, a start of NaN is left out. `guessed_prices` (feeds, starts, first limits)
@@ -25,7 +26,7 @@ def descend(problem: Problem, starts: Floats, guessed_prices: Floats | None = No
     """
     feeds, width, size = starts.shape
     found, place = Solution.failed(problem), np.flatnonzero(~np.isnan(starts[:, :, 0]))
-    race = Race(feeds, width, size, is_open=len(place) > feeds)
+    race = Race(feeds, width, size, care, is_open=len(place) > feeds)
     stepper = Stepper.at(problem, np.minimum(starts[:, 0], problem.most))
     if race.is_open:
         problem, stepper = problem.take(place // width), stepper.take(place // width)
@@ -78,7 +79,8 @@ def descend(problem: Problem, starts: Floats, guessed_prices: Floats | None = No
 class Race:
     """Ends the searches that trail another of the same feed for good, or have joined it."""
 
-    def __init__(self, feeds: int, width: int, size: int, *, is_open: bool) -> None:
+    def __init__(self, feeds: int, width: int, size: int, care: Care, *, is_open: bool) -> None:
+        self._care = care
         self.is_open = is_open
         """False once no search that is still running has a rival."""
         self._assured, self._finished = np.full((2, feeds, width), -np.inf)
@@ -95,13 +97,13 @@ class Race:
     ) -> tuple[Flags, Flags]:
         """Note where they stand. Which have finished as their feed's best, and which are out?"""
         feed, start = np.divmod(place, self._assured.shape[1])
-        score, doubt = worth - PENALTY * shortfall, PROMISE * length
+        score, doubt = worth - PENALTY * shortfall, self._care.promise * length
         self._assured[feed, start], self._x[feed, start] = score - doubt, x
         leader = self._assured[feed].argmax(axis=1)
         # A shortfall on a tangent far from the goal may well vanish, so it is not held against it.
         hope = score + doubt + PENALTY * np.minimum(shortfall, 100 * length)
         out = hope < self._assured[feed, leader] + NOT_WORTH_IT
-        out |= np.abs(x - self._x[feed, leader]).max(axis=1) < SAME_BASIN
+        out |= np.abs(x - self._x[feed, leader]).max(axis=1) < self._care.same_basin
         out &= (leader != start) & ~done
         self._assured.ravel()[place[out]] = -np.inf
         running = feed[~(out | done)]

@@ -18,8 +18,7 @@ def solve(problem: Problem, enough: Floats | None = None) -> Solution:
     With `enough`, a loading for each feed, any optimum that reaches it will do.
     """
     if atlas := atlas_of(problem.site):
-        starts, prices, settled = atlas.starts(problem, near_only=True)
-        best = descend(problem, starts, prices)
+        best, settled = atlas.search(problem)
     else:
         best, settled = descend(problem, problem.scattered_starts(1)), np.zeros(len(problem), bool)
     if enough is not None:
@@ -31,9 +30,9 @@ def solve(problem: Problem, enough: Floats | None = None) -> Solution:
         doubtful = doubtful[~(is_convex & np.isfinite(best.shortfall))[doubtful]]
     for first in range(0, len(doubtful), WIDE_AT_ONCE):
         own = problem.take(rows := doubtful[first : first + WIDE_AT_ONCE])
-        wide = descend(own, own.scattered_starts(WIDE_STARTS))
-        better = wide.score(own) > best.take(rows).score(own) + 1e-9
-        best.put(rows[better], wide.take(better))
+        found = best.take(rows)
+        found.improve(own, descend(own, own.scattered_starts(WIDE_STARTS)))
+        best.put(rows, found)
     return best
 
 

@@ -1,18 +1,21 @@
 """Where searches begin. Starts depend on the plant, the models and the feed, and on nothing else.
 
 Property models are not convex, so a feed has several local optima. They are mapped once for a site,
-by solving feeds scattered about its reference feeds from many starts. A feed then starts from the
-optima of the nearest of those feeds, taking only recipes that differ from one another.
+by solving feeds scattered about its reference feeds. A feed then starts from the optima of the
+nearest of those feeds, taking only recipes that differ from one another.
 """
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import median
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from vitrify.arrays import Flags, Floats
+from vitrify.engines.solution import Solution
+from vitrify.engines.sqp.care import BRISK, THOROUGH, Care
 from vitrify.engines.sqp.descent import descend
 from vitrify.errors import InvalidInputError
 from vitrify.formulation.charge import WASTE, Charge, Vessel
@@ -20,43 +23,53 @@ from vitrify.formulation.problem import Demands, Problem, pose
 from vitrify.formulation.request import Options
 from vitrify.formulation.site import Site
 
-STARTS = 3
-SAME, ALIKE = 0.005, 0.06  # of the glass, in every chemical's share
-NEAR = 1.5  # spacings
-STARTS_PER_PROBE = 6
-PROBES, PROBES_FOR_SLOW_MODELS = 64, 8
-WORTH_KEEPING = 0.001  # how far below a probe's best loading a local optimum may lie
+STARTS_PER_PROBE = 3
+PROBES, PROBES_FOR_SLOW_MODELS = 96, 32
+NOTABLE_LOSS = 2e-4  # 0.02 wt% of loading
+MOST_LOSSES = 1  # among the probes, for a site to be searched briskly
 
 
 @dataclass(frozen=True, eq=False)
 class Atlas:
-    """Local optima of solved feeds."""
+    """The best optimum of each solved feed."""
 
     wastes: Floats
     x: Floats
     prices: Floats
-    alike: Flags
-    """For each two optima, whether they are much the same recipe."""
     spacing: float
     """The usual squared distance from one solved feed to the next."""
     reach: float
     """The squared distance beyond which a feed is unlike any that was solved."""
+    care: Care = THOROUGH
 
-    def starts(self, problem: Problem, *, near_only: bool = False) -> tuple[Floats, Floats, Flags]:
+    @cached_property
+    def _barred(self) -> Floats:
+        """For each optimum: a vast distance to those that are much the same recipe."""
+        barred: Floats = 1e9 * (np.abs(self.x[:, None] - self.x).max(axis=2) < self.care.alike)
+        return barred
+
+    def starts(self, problem: Problem, *, is_trial: bool = False) -> tuple[Floats, Floats, Flags]:
         """For each feed: starts, their prices, and whether they can be relied on.
 
-        With `near_only`, an optimum that only far-off feeds have is no rival, and is NaN.
+        Starts after the first may be NaN. In a trial the feeds are the atlas's own, and none may
+        start from its own optimum.
         """
         distance = _squared_distances(_wastes(problem), self.wastes)
-        nearest = np.empty((len(problem), STARTS), np.intp)
+        if is_trial:
+            np.fill_diagonal(distance, 1e9)
+        nearest = np.empty((len(problem), self.care.starts), np.intp)
         gaps, rows = np.empty(nearest.shape), np.arange(len(problem))
         for column, gap in zip(nearest.T, gaps.T, strict=True):
             gap[:] = distance[rows, distance.argmin(axis=1, out=column)]
-            distance += 1e9 * self.alike[column]
+            distance += self._barred[column]
         x = self.x[nearest]
-        if near_only:
-            x[gaps > gaps[:, :1] + NEAR * self.spacing] = np.nan
+        x[gaps > gaps[:, :1] + self.care.near * self.spacing] = np.nan
         return x, self.prices[nearest], (gaps[:, 0] <= self.reach) & problem.is_plain
+
+    def search(self, problem: Problem, *, is_trial: bool = False) -> tuple[Solution, Flags]:
+        """The best optimum from those starts, and whether it can be relied on."""
+        x, prices, is_familiar = self.starts(problem, is_trial=is_trial)
+        return descend(problem, x, prices, self.care), is_familiar
 
 
 _ATLASES: WeakKeyDictionary[Site, Atlas | None] = WeakKeyDictionary()
@@ -74,25 +87,24 @@ def _survey(site: Site) -> Atlas | None:
         return None
     count = PROBES if site.stack.is_quadratic else PROBES_FOR_SLOW_MODELS
     probes = _probes(site, references, count)
-    searches = probes.take(np.repeat(np.arange(count), STARTS_PER_PROBE))
-    found = descend(
-        searches, searches.starts_towards(site.scattered_glasses(len(searches))[:, None])
-    )
-    scores = found.score(searches).reshape(count, -1)
-    close = scores >= scores.max(axis=1, keepdims=True) - WORTH_KEEPING
-    close &= found.is_feasible.reshape(close.shape)
-    x = found.x.reshape(*close.shape, -1)
-    same = np.abs(x[:, :, None] - x[:, None]).max(axis=3) < SAME
-    kept = np.flatnonzero(close & ~(np.tril(same, -1) & close[:, None]).any(axis=2))
-    if not kept.size:
+    aims = site.scattered_glasses(count * STARTS_PER_PROBE).reshape(count, STARTS_PER_PROBE, -1)
+    found = descend(probes, probes.starts_towards(aims))
+    if not found.is_feasible.any():
         return None
-    searches, found = searches.take(kept), found.take(kept)
-    alike = np.abs(found.x[:, None] - found.x).max(axis=2) < ALIKE
-    gaps = np.sort(_squared_distances(_wastes(probes), _wastes(probes)))[:, 1]
-    prices = found.prices[:, : len(site.cushions)]
-    return Atlas(
-        _wastes(searches), found.x, prices, alike, median(gaps.tolist()), 2 * float(gaps.max())
-    )
+    solved, best = probes.take(found.is_feasible), found.take(found.is_feasible)
+    gaps = np.sort(_squared_distances(_wastes(probes), _wastes(probes)))[:, 1].tolist()
+
+    def atlas() -> Atlas:
+        prices = best.prices[:, : len(site.cushions)]
+        return Atlas(_wastes(solved), best.x, prices, median(gaps), 2 * max(gaps))
+
+    best.improve(solved, atlas().search(solved, is_trial=True)[0])
+    if site.stack.is_quadratic and found.is_feasible.all():  # with fewer, a trial shows too little
+        brisk = replace(atlas(), care=BRISK)
+        losses = best.score(solved) - brisk.search(solved, is_trial=True)[0].score(solved)
+        if np.count_nonzero(losses > NOTABLE_LOSS) <= MOST_LOSSES:
+            return brisk
+    return atlas()
 
 
 def _references(site: Site) -> Charge | None:
