@@ -6662,8 +6662,7 @@ components:
             title: Vessel Capacity L
           - type: 'null'
           title: Vessel Capacity L
-          description: The most that the vessel may hold. Left out, the batch's first `vessel_volume_l`,
-            if any.
+          description: The most that the vessel may hold. Left out, room is not checked.
       additionalProperties: false
       type: object
       required:

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from bench.common import arguments, report, timed
+from bench.common import arguments, begin_table, report, table_row, timed
 from models import simulation
 from vitrify.learning.cross_validation import cross_validate, folds_of
 from vitrify.learning.samples import sample_from_table
@@ -52,25 +52,35 @@ def accuracy(quick):
     sample = sample_from_table(read_glass_table(MEASURED), "conductivity", scale="log")
     if quick:
         sample = sample.take(np.arange(0, len(sample.values), 7))
-    for seed in FOLD_SEEDS[: 1 if quick else None]:
-        own, mixture = (
+    seeds = FOLD_SEEDS[: 1 if quick else None]
+    own, mixture = (
+        [
             cross_validate(sample, learner, ScaledConformal(), 5, seed).regression_report()
-            for learner in (GaussianProcess(), PartialQuadraticMixture())
-        )
-        what = f"SciGlass, {len(sample.values)} rows, fold seed {seed}"
-        peers = f"PQM {mixture.rmse:.3f}, scikit-learn {peer_rmse(sample, seed):.3f}"
-        report(f"{what}, RMSE", f"{own.rmse:.3f} ({peers})", "0.32, better 0.30, and below PQM")
-        report(f"{what}, 90% interval covers", f"{own.coverage:.1%}", "88 to 93%")
-        report(f"{what}, RMSCE", f"{own.rmsce:.3f}", "at most 0.03")
+            for seed in seeds
+        ]
+        for learner in (GaussianProcess(), PartialQuadraticMixture())
+    )
+    rmse, covers, rmsce = np.transpose([(r.rmse, r.coverage, r.rmsce) for r in own])
+    mixture_rmse, theirs = [r.rmse for r in mixture], [peer_rmse(sample, seed) for seed in seeds]
+    is_met = rmse.max() <= 0.30 and (rmse < mixture_rmse).all()
+    report("SciGlass RMSE in ln units", span(rmse), "0.30; at least 0.32, and below PQM", is_met)
+    figure = f"PQM {span(mixture_rmse)}; scikit-learn's Matern plus linear {span(theirs)}"
+    table_row("The same for the peers", figure, "")
+    is_met = covers.min() >= 0.88 and covers.max() <= 0.93
+    report("Its 90% interval covers", span(covers, ".1%"), "88 to 93%", is_met)
+    report("Its RMSCE", span(rmsce), "0.03", rmsce.max() <= 0.03)
+
+
+def span(figures, form=".3f"):
+    return f"{min(figures):{form}} to {max(figures):{form}}"
 
 
 def comparing(quick):
     command = [sys.executable, "-m", "vitrify.cli", "compare", MEASURED, "--target", "conductivity"]
     command += ["--log", *(["--model", "pqm", "--interval", "delta"] if quick else [])]
     _, seconds = timed(lambda: subprocess.run(command, check=True, capture_output=True))
-    report(
-        "`vitrify compare`, " + ("one pairing" if quick else "default"), f"{seconds:.1f} s", "120 s"
-    )
+    what = "One pairing" if quick else "Default `vitrify compare`"
+    report(f"{what} on it", f"{seconds:.0f} s", "120 s", seconds <= 120)
 
 
 def simulated(rows, seed, rippled):
@@ -110,24 +120,25 @@ def in_fresh_process(work, sample):
 
 def training(quick, seed):
     usual, large = (120, 350) if quick else (566, 20_000)
-    for rows, target in ((usual, "15 s"), (large, "300 s and 2,000 MB")):
+    for rows, most_s in ((usual, 15), (large, 300)):
         for rippled in (False, True):
             sample = simulated(rows, seed, rippled)
             form, seconds, peak_mb = in_fresh_process(train_default, sample)
-            figure = f"{seconds:.1f} s, {peak_mb:.0f} MB, chose {form}"
+            figure = f"{seconds:.1f} s, {peak_mb:.0f} MB"
             if rows == usual:
-                _, peer_s, peer_mb = in_fresh_process(fit_peer_once, sample)
-                figure += (
-                    f"; all six fits are {peer_s / seconds:.1f}x as quick as scikit-learn's one"
-                    f" ({peer_s:.1f} s, {peer_mb:.0f} MB)"
-                )
-            kind = "rippled" if rippled else "plain"
-            report(f"training on {rows:,} {kind} simulated rows", figure, target)
+                peer_s = in_fresh_process(fit_peer_once, sample)[1]
+                figure += f"; {peer_s / seconds:.0f}x one fit by scikit-learn"
+            what, is_met = (
+                f"Training on {rows:,} rows, with {form}",
+                seconds <= most_s and peak_mb < 2000,
+            )
+            report(what, figure, f"{most_s} s, 2,000 MB", is_met)
 
 
 if __name__ == "__main__":
     options = arguments(__doc__)
-    training(options.quick, options.seed)
-    comparing(options.quick)
+    begin_table("models")
     with threadpool_limits(1):
         accuracy(options.quick)
+    comparing(options.quick)
+    training(options.quick, options.seed)

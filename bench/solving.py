@@ -2,15 +2,26 @@
 
 import numpy as np
 
-from bench.common import arguments, begin_table, benchmark_feeds, report, starter_site, timed
+from bench.common import (
+    arguments,
+    begin_table,
+    benchmark_feeds,
+    report,
+    site_of,
+    starter_site,
+    timed,
+)
 from bench.peers.slsqp import checked_loading, slsqp
 from bench.peers.tuned import CLOSE, peer_seconds_per_feed
 from bench.sites import posed
+from models import simulation
+from models.rebuild import train_models
 from vitrify.engines.formulate import formulate
 from vitrify.engines.gekko import engine as gekko
 from vitrify.engines.solution import Solution
 from vitrify.engines.sqp.descent import descend
 from vitrify.formulation.request import Options
+from vitrify.learning.training import TrainingSettings
 
 SQP = Options(engine="sqp")
 RANDOM_STARTS = 20
@@ -51,12 +62,41 @@ def report_share(what, flags, target):
     )
 
 
-def quality(site, feeds, few, seed):
-    ours, problem = loadings(formulate(site, feeds, SQP, 1e6)), posed(site, feeds)[0]
-    best = np.zeros(len(feeds))
+def best_of_random_starts(problem, seed):
+    best = np.zeros(len(problem))
     for start in range(1, RANDOM_STARTS + 1):  # one at a time, so that none is dropped early
         found = descend(problem, problem.scattered_starts(2, seed + start)[:, 1:])
         best = np.maximum(best, np.where(found.is_feasible, problem.loading(found.x), 0))
+    return best
+
+
+def finds_the_best(site, feeds, seed, options=SQP):
+    """For each feed, whether `sqp` comes within 0.05 wt% of the best of many random starts."""
+    best = best_of_random_starts(posed(site, feeds, options)[0], seed)
+    best[best < site.plant.min_waste_loading] = 0
+    return best - loadings(formulate(site, feeds, options, 1e6)) < CLOSE
+
+
+def other_plants(site, feeds, seed):
+    without = Options(engine="sqp", unavailable=["soda_ash", "kyanite"])
+    report_share(
+        "`sqp` against the 20 starts, without two chemicals",
+        finds_the_best(site, feeds, seed, without),
+        0.99,
+    )
+    for name, family, rows in (
+        ("120 glasses", "gpr", 120),
+        ("`svr`", "svr", 566),
+        ("`mlp`", "mlp", 566),
+    ):
+        settings = TrainingSettings(surrogate={"family": family})
+        own = site_of(train_models(*simulation.draw_training_data(seed, rows), settings))
+        report_share(f"The same, with models of {name}", finds_the_best(own, feeds, seed), 0.99)
+
+
+def quality(site, feeds, few, seed):
+    ours, problem = loadings(formulate(site, feeds, SQP, 1e6)), posed(site, feeds)[0]
+    best = best_of_random_starts(problem, seed)
     wrongly = np.sum((ours == 0) & (best >= site.plant.min_waste_loading))
     report_share("Within 0.05 wt% of the best of 20 random starts", best - ours < CLOSE, 0.99)
     figure = f"{wrongly}; the worst loss is {100 * np.max(best - ours):.2f} wt%"
@@ -85,3 +125,4 @@ if __name__ == "__main__":
     begin_table("solving")
     speed(starter, fresh[: 20 if asked.quick else 200], fresh)
     quality(starter, fresh[:1000], 5 if asked.quick else 100, asked.seed)
+    other_plants(starter, fresh[:300], asked.seed)

@@ -27,6 +27,7 @@ def _starts(source, count):
         if source == "fixed":
             return problem.scattered_starts(count)[0]
         starts = atlas_of(problem.site).starts(problem)[0][0]
+        starts = starts[~np.isnan(starts[:, 0])]
         if count >= len(starts):
             return starts
         margins = property_margins(problem.take(np.zeros(len(starts), int)), starts).value

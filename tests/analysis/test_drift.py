@@ -104,3 +104,11 @@ def test_nothing_is_called_proven_beyond_the_bounds_reach():
     )[0]
     assert found.recipe.index > 0
     assert not found.recipe.proven
+
+
+def test_past_the_time_limit_only_the_flexibility_of_the_recipe_is_given():
+    site = plants.starter()
+    case, batch = Case.of(site, OptimizeRequest(feed=MAIN)), solve(site, MAIN).batch
+    in_time, late = (flexibility(case, batch, FlexibilityRequest(), end) for end in (np.inf, 0))
+    assert in_time.loading is not None
+    assert (late.recipe, late.loading) == (in_time.recipe, None)

@@ -159,14 +159,14 @@ def test_a_correction_must_fit_the_vessel(client, feed):
     assert _post(client, path, {"volume_l": planned_l, "added_kg": all_but_silica})["additions"]
 
     too_much = {"volume_l": planned_l + 60, "added_kg": _masses(recipe)}
-    refusal = _post(client, path, too_much, 422)
+    refusal = _post(client, path, too_much | {"vessel_capacity_l": 1510}, 422)
     assert refusal["field"] == "vessel_capacity_l"
     taken_l = float(refusal["detail"].split("batch to ")[1].split()[0])
     assert 1560 < taken_l < 1600
     _post(client, path, too_much | {"vessel_capacity_l": taken_l - 1}, 422)
     roomy = _post(client, path, too_much | {"vessel_capacity_l": taken_l + 1})
-    _post(client, f"formulations/{roomy['id']}/corrections", too_much, 422)
-    assert len(client.get(f"/v1/formulations/{recipe['id']}/steps").json()["formulations"]) == 3
+    _post(client, f"formulations/{roomy['id']}/corrections", too_much)
+    assert len(client.get(f"/v1/formulations/{recipe['id']}/steps").json()["formulations"]) == 4
 
 
 def test_a_repeated_verification_says_so(client, feed):

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from bench.__main__ import with_tables
 from tests.deploy.processes import ROOT, eventually, started
 
 needs_curl = pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
@@ -110,3 +111,45 @@ def test_the_runbook(run_page):
     """Its `shell` blocks need Docker, and are not run."""
     said = run_page("runbook.md", as_text=True)
     assert re.search("Wrote .*Restored .*demo-law.*up to date", said, re.DOTALL)
+
+
+@needs_curl
+def test_the_page_on_engines(run_page):
+    (front,) = run_page("engines.md")
+    costs, loadings = (
+        [point[key] for point in front["points"]] for key in ("cost", "waste_loading")
+    )
+    assert len(costs) > 2
+    assert (costs, loadings) == (sorted(costs), sorted(loadings))
+
+
+def test_the_readme_formulates_the_tanks_with_no_server(tmp_path):
+    (line,) = re.findall(
+        r"^\.venv/bin/vitrify (optimize .*)", (ROOT / "README.md").read_text(), re.M
+    )
+    variables = os.environ | {"VITRIFY_DATA_DIR": str(tmp_path)}
+    command = [sys.executable, "-m", "vitrify.cli", *line.split()]
+    rows = subprocess.check_output(command, cwd=ROOT, env=variables, text=True).splitlines()
+    tanks = (ROOT / line.split()[1]).read_text().splitlines()
+    assert [row.split(",")[:2] for row in rows[1:]] == [
+        [tank.split(",")[0], "optimal"] for tank in tanks[1:]
+    ]
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+                anchors = [re.sub(r"[^\w -]", "", own).replace(" ", "-") for own in headings]
+                assert anchor in anchors, (page.name, path, anchor)
+
+
+def test_a_benchmark_rewrites_its_own_table_and_nothing_else():
+    page = "Text\n\n<!-- one -->\n| old |\n\nMore\n\n<!-- two -->\n| kept |\n"
+    printed = "  progress\n<!-- one -->\n| new |\n  progress\n| newer |\n"
+    assert with_tables(page, printed) == page.replace("| old |", "| new |\n| newer |")
+    with pytest.raises(LookupError, match="three"):
+        with_tables(page, "<!-- three -->\n| lost |\n")

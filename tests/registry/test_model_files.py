@@ -2,6 +2,7 @@ import hashlib
 import json
 import pickle
 from dataclasses import replace
+from pathlib import Path
 
 import joblib
 import numpy as np
@@ -90,20 +91,24 @@ def test_a_pipeline_is_imported_from_a_table_without_others(vitrify, service, tm
     assert predicted == pytest.approx(pipeline.predict(glasses), abs=1e-8)
 
 
-def test_a_network_is_imported_from_onnx_with_unseen_rows(vitrify, service, tmp_path):
+def test_a_network_is_imported_from_onnx_as_the_manual_shows(
+    vitrify, service, tmp_path, monkeypatch
+):
     from tests.surrogates.test_onnx import GEMM, chain, run
 
     glasses = np.random.default_rng(0).dirichlet([20, 5, 5, 5], 60)
     values = run(chain(GEMM), glasses.astype(np.float32))
     table, file = tmp_path / "lab.csv", tmp_path / "network.onnx"
-    rows = np.column_stack([glasses, values + np.linspace(-0.01, 0.01, 60)])
-    np.savetxt(table, rows, delimiter=",", header="SiO2,Na2O,CaO,B2O3,y (K)", comments="")
+    rows = np.column_stack([glasses, np.exp(values + np.linspace(-0.01, 0.01, 60))])
+    np.savetxt(table, rows, delimiter=",", header="SiO2,Na2O,CaO,B2O3,viscosity (P)", comments="")
     file.write_bytes(chain(GEMM).SerializeToString())
-    vitrify("datasets", "add", "lab", table, "--origin", "simulated")
-    command = ("models", "import-estimator", "own", file, "--dataset", "lab:1", "--target", "y")
-    assert "--unseen" in vitrify(*command, "--origin", "simulated", exit_code=1)
-    vitrify(*command, "--origin", "simulated", "--unseen")
+    vitrify("datasets", "add", "holdout", table, "--origin", "measured")
+    page = (Path(__file__).parents[2] / "docs/trees.md").read_text()
+    _, *command, unseen = page.split("```sh")[1].split("```")[0].replace("\\", "").split()
+    monkeypatch.chdir(tmp_path)
+    assert "--unseen" in vitrify(*command, exit_code=1)
+    vitrify(*command, unseen)
     with service.database.read() as connection:
-        model = PropertyModel.from_bytes(models.load(connection, "own", 1).content)
+        model = PropertyModel.from_bytes(models.load(connection, "viscosity", 1).content)
     predicted = model.predictor.mean.predict(np.pad(glasses, [(0, 0), (0, 1)]))
     assert predicted == pytest.approx(values, abs=1e-5)

@@ -10,7 +10,7 @@ import click
 from vitrify.cli import commands
 from vitrify.errors import VitrifyError
 
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 
 class _Commands(click.Group):

@@ -17,9 +17,6 @@ from vitrify.usecases.links import stored_with_feed
 from vitrify.usecases.service import Service
 from vitrify.usecases.verify import Verification, describe_verification
 
-_OVERFILL = 0.005
-"""A first recipe fills `vessel_volume_l` exactly, so finishing it may pass that by a little."""
-
 
 class Correction(Spec):
     """What is in the vessel now. The analysis, heel and options are the formulation's."""
@@ -35,7 +32,7 @@ class Correction(Spec):
     unavailable: tuple[Name, ...] | None = Field(None, max_length=100)
     """Chemicals of which no more can be added. Left out, the formulation's."""
     vessel_capacity_l: Size | None = None
-    """The most that the vessel may hold. Left out, the batch's first `vessel_volume_l`, if any."""
+    """The most that the vessel may hold. Left out, room is not checked."""
 
     @model_validator(mode="after")
     def _has_one_size(self) -> Self:
@@ -87,17 +84,6 @@ def correction_request(
         "objective": "loading",  # with no loading to reach, the least cost would give it away
     }
     return before.model_copy(update=changes)
-
-
-def vessel_capacity_l(
-    service: Service, formulation_id: str, correction: Correction
-) -> float | None:
-    if correction.vessel_capacity_l:
-        return correction.vessel_capacity_l
-    with service.database.read() as connection:
-        first = outcomes.get(connection, steps.steps_of(connection, formulation_id)[0])
-    filled_l = first.request.feed.vessel_volume_l
-    return filled_l and filled_l * (1 + _OVERFILL)
 
 
 def require_room(

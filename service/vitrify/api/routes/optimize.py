@@ -23,7 +23,6 @@ from vitrify.usecases.corrections import (
     Correction,
     correction_request,
     require_room,
-    vessel_capacity_l,
 )
 from vitrify.usecases.service import Service
 
@@ -87,7 +86,7 @@ def correct_batch(
 ) -> Response:
     """The least further additions that make acceptable what is in the vessel."""
     request = correction_request(service, id, correction)
-    check = partial(require_room, request, vessel_capacity_l(service, id, correction))
+    check = partial(require_room, request, correction.vessel_capacity_l)
     return _formulate(request, service, caller, metrics, idempotency_key, check)
 
 

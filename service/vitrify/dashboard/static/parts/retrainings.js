@@ -64,7 +64,8 @@ export function contestCard({ name, version, record }, retrainings) {
     table(columns, contest.challenger && contest.champion ? Object.entries(SCORES) : [], "Too few to compare them."),
     replay?.mean_loading_change != null && h("p",
       `On ${format.plural(replay.feeds.length, "feed")} solved again, mean loading moves by `,
-      `${format.signed(100 * replay.mean_loading_change)} wt%; ${replay.recipes_lost} lose their recipe and ${replay.recipes_gained} gain one.`),
+      `${format.signed(100 * replay.mean_loading_change)} wt%; ${replay.recipes_lost} lose their recipe and ${replay.recipes_gained} gain one.`,
+      replay.undecided > 0 && ` ${replay.undecided} were not solved in time.`),
     objections.length > 0 && notice("warn", "Objections when it was trained:", "", objections.map(({ detail }) => detail)),
   );
 }
