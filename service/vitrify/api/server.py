@@ -16,6 +16,8 @@ from vitrify.errors import UnavailableError
 from vitrify.usecases.service import Service
 
 _POLL_S = 0.05
+_OBJECTS_BETWEEN_COLLECTIONS = 2000
+"""Unlike a command, a server prefers many short pauses."""
 _STOP_MARGIN_S = 5
 """Past the time limit of a solve, so that a stop cuts off no request that was accepted."""
 _KEEP_ALIVE_S = 130
@@ -60,6 +62,7 @@ def serve(
                 if server.started:
                     app.state.readiness.require()
                     gc.freeze()  # or each full collection stops all requests to scan the libraries
+                    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
                     on_ready()
                     return
             except UnavailableError as error:

@@ -34,10 +34,8 @@ class _Commands(click.Group):
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="vitrify")
-@click.pass_context
-def main(context: click.Context) -> None:
+def main() -> None:
     """Glass formulation for waste vitrification: a feed in, a checked recipe out."""
-    if context.invoked_subcommand != "serve":  # a server prefers many short pauses
-        # Most of a short command's objects are those of its imports, and none of them is garbage.
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-        atexit.register(gc.freeze)
+    # Most of a command's objects are those of its imports, and none of them is garbage.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)

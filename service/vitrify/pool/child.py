@@ -43,12 +43,16 @@ def _answer(call: bytes) -> bytes:
 def _serve(descriptor: int, folder: str, background: bool) -> None:
     if background:
         _lower_cpu_priority()
-        gc.set_threshold(100_000)  # fewer and longer pauses, which no request waits for
+    gc.set_threshold(100_000)  # imports make many objects, and little garbage
     # Outside the terminal's foreground group, printing could otherwise stop the process.
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)
     os.set_inheritable(descriptor, False)
     connection = Connection(descriptor)
     with contextlib.suppress(EOFError, OSError):  # the service has gone
+        connection.send_bytes(_answer(connection.recv_bytes()))  # the warm-up
+        if not background:  # requests wait for its pauses, so they must be short
+            gc.freeze()
+            gc.set_threshold(2000)
         while True:
             connection.send_bytes(_answer(connection.recv_bytes()))
     shutil.rmtree(folder, ignore_errors=True)
