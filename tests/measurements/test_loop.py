@@ -175,7 +175,8 @@ def test_a_rejection_is_reason_enough_to_retrain(service, quiet_client, send, sp
 def test_a_replay_ends_in_time_and_counts_no_unsolved_feed_as_lost(service, feed, monkeypatch):
     site, seconds = service.site(service.serving_set_id(None)), itertools.count(0, 25)
     monkeypatch.setattr(replay, "time", SimpleNamespace(monotonic=lambda: next(seconds)))
-    found = replay.replay(site, site, [OptimizeRequest(feed=feed)] * 50)
+    unlike = [OptimizeRequest(feed=feed, margin_sd=number / 100) for number in range(50)]
+    found = replay.replay(site, site, unlike)
     assert (len(found.feeds), found.undecided) == (2, 48)
     assert (found.recipes_lost, found.mean_loading_change) == (0, 0)
 

@@ -1,12 +1,12 @@
 """What a challenger would change in the answers to recent requests."""
 
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from vitrify.engines.formulate import formulate
-from vitrify.errors import InvalidInputError, UnavailableError
+from vitrify.errors import InvalidInputError
 from vitrify.formulation.request import ENGINE_OF_SETTING, OptimizeRequest
 from vitrify.formulation.site import Site
 from vitrify.spec import Spec
@@ -15,6 +15,7 @@ TIME_LIMIT_S = 120.0
 """For all the requests together."""
 
 _ONE_SOLVE_S = 15.0
+_ENGINE_SETTINGS = ("engine", *ENGINE_OF_SETTING)
 
 
 class ReplayedFeed(Spec):
@@ -45,12 +46,15 @@ class FeedReplay(Spec):
 
 def replay(today: Site, proposed: Site, requests: Sequence[OptimizeRequest]) -> FeedReplay:
     requests = requests or [OptimizeRequest(feed=feed) for feed in today.plant.reference_feeds]
-    deadline, feeds = time.monotonic() + TIME_LIMIT_S, []
-    for request in requests:
-        # A search that gave up has not shown that a recipe is lost or gained.
-        with suppress(UnavailableError):
-            before, after = (_loading(site, request, deadline) for site in (today, proposed))
-            feeds.append(ReplayedFeed(feed_id=request.feed.id, champion=before, challenger=after))
+    deadline, decided = time.monotonic() + TIME_LIMIT_S, {}
+    for rows in _groups(requests, together=today.smooth and proposed.smooth):
+        group = [requests[row] for row in rows]
+        before, after = (dict(_loadings(site, group, deadline)) for site in (today, proposed))
+        for place in before.keys() & after.keys():
+            decided[rows[place]] = ReplayedFeed(
+                feed_id=group[place].feed.id, champion=before[place], challenger=after[place]
+            )
+    feeds = [decided[row] for row in sorted(decided)]
     changes = [it.challenger - it.champion for it in feeds if it.champion and it.challenger]
     return FeedReplay(
         mean_loading_change=fmean(changes) if changes else None,
@@ -61,16 +65,32 @@ def replay(today: Site, proposed: Site, requests: Sequence[OptimizeRequest]) -> 
     )
 
 
-def _loading(site: Site, request: OptimizeRequest, deadline: float) -> float | None:
-    """By the quickest engine that fits: the one that was asked for may not take this model."""
-    time_limit_s = min(deadline - time.monotonic(), _ONE_SOLVE_S)
-    if time_limit_s <= 0:
-        raise UnavailableError("the replay is out of time")
-    options = request.model_copy(update=dict.fromkeys(("engine", *ENGINE_OF_SETTING)))
+def _groups(requests: Sequence[OptimizeRequest], *, together: bool) -> list[list[int]]:
+    """Smooth models solve feeds with the same options far sooner in one call."""
+    groups = defaultdict[str | int, list[int]](list)
+    for row, request in enumerate(requests):
+        key = request.model_dump_json(exclude={"feed", "corrects", *_ENGINE_SETTINGS})
+        groups[key if together else row].append(row)
+    return list(groups.values())
+
+
+def _loadings(
+    site: Site, group: Sequence[OptimizeRequest], deadline: float
+) -> Iterator[tuple[int, float | None]]:
+    """By the quickest engine that fits: the one that was asked for may not take this model.
+
+    A search that gave up has not shown that a recipe is lost or gained, so its place is left out.
+    """
+    left_s = deadline - time.monotonic()
+    if left_s <= 0:
+        return
+    time_limit_s = min(left_s / 2, _ONE_SOLVE_S * len(group))  # the other site needs time too
+    options = group[0].model_copy(update=dict.fromkeys(_ENGINE_SETTINGS))
     try:
-        (outcome,) = formulate(site, [request.feed], options, time_limit_s, "local")
+        outcomes = formulate(site, [it.feed for it in group], options, time_limit_s, "local")
     except InvalidInputError:  # the plant has changed since it was asked
-        return None
-    if outcome.status == "failed" or outcome.cut_short:
-        raise UnavailableError("the search did not end")
-    return outcome.batch.waste_loading if outcome.batch else None
+        yield from ((place, None) for place in range(len(group)))
+        return
+    for place, outcome in enumerate(outcomes):
+        if outcome.status != "failed" and not outcome.cut_short:
+            yield place, outcome.batch.waste_loading if outcome.batch else None

@@ -3,7 +3,7 @@
 That one takes longer to import than a small table takes to fit, and keeps to double precision.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -13,10 +13,10 @@ from vitrify.arrays import Floats
 # Above this many rows the products take most of the time, and single precision halves it.
 _MANY_ROWS = 2000
 # Each activation, and its slope from its value.
-_ACTIVATIONS = {
+_ACTIVATIONS: dict[str, tuple[Callable[[Floats], Floats], ...]] = {
     "tanh": (np.tanh, lambda value: 1 - value**2),
     "logistic": (lambda inputs: (1 + np.tanh(inputs / 2)) / 2, lambda value: value * (1 - value)),
-    "relu": (lambda inputs: np.maximum(inputs, 0), lambda value: value > 0),
+    "relu": (lambda inputs: np.maximum(inputs, 0), np.sign),
 }
 
 
@@ -26,9 +26,9 @@ class NetworkLoss:
     def __init__(
         self, inputs: Floats, values: Floats, hidden: Sequence[int], activation: str, decay: float
     ) -> None:
-        self._precision = np.float32 if len(values) > _MANY_ROWS else np.float64
-        self._inputs = np.ascontiguousarray(inputs.T, self._precision)
-        self._values = values.astype(self._precision)
+        self._precision: type = np.float32 if len(values) > _MANY_ROWS else np.float64
+        self._inputs: Floats = inputs.T.astype(self._precision, order="C")
+        self._values: Floats = values.astype(self._precision)
         self._shapes = [(a + 1, b) for a, b in pairwise([inputs.shape[1], *hidden, 1])]
         self._activation, self._decay = activation, decay
 
