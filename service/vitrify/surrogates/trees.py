@@ -62,11 +62,12 @@ class Trees(Pieces, kind="trees"):
 
     def leaves(self, inputs: Floats) -> Integers:
         """(rows, trees)"""
-        nodes: Integers = np.broadcast_to(self.roots, (len(inputs), len(self.roots)))
         starts = np.arange(len(inputs))[:, None] * inputs.shape[1]
         if self.features.max() >= inputs.shape[1]:
             raise IndexError("a split is on an input that does not exist")
-        for _ in range(self.depth):
+        above = inputs.take(self.features[self.roots], axis=1) > self.thresholds[self.roots]
+        nodes: Integers = self.children.take(2 * self.roots + above)
+        for _ in range(self.depth - 1):
             above = inputs.take(starts + self.features.take(nodes)) > self.thresholds.take(nodes)
             nodes = self.children.take(2 * nodes + above)
         return nodes
