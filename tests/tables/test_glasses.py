@@ -75,10 +75,12 @@ def test_measurements_that_are_not_plain_numbers(saved):
     "content",
     [
         "SiO2 (mol%),Li2O (mol%)\n50,50\n",
-        "SiO2 mol%,Li2O_mol%,F,Others\n50,50,0,0\n",
+        "SiO2 mol%,Li2O_mol%,Others (mol%)\n50,50,0\n",
         "SiO2,Li2O\nmol %,mol %\n50,50\n",
         "Composition in mol%\nSiO2,Li2O\n50,50\n",
         "Glass,Mole fraction,\n,SiO2,Li2O\nA,0.5,0.5\n",
+        "Table 2. Glass compositions (mol%)\n\nSiO2 (%),Li2O (%)\n50,50\n",
+        "Units:,mol%\nid,SiO2,Li2O\nA,50,50\n",
         "Oxide (mol%),A\nSiO2,50\nLi2O,50\n",
     ],
 )
@@ -86,6 +88,53 @@ def test_moles_become_masses(saved, content):
     silica = 60.084 / (60.084 + 29.881)
     glass = read_glass_table(saved(content)).glasses[0]
     assert glass[:2] == pytest.approx([silica, 1 - silica], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Compositions (converted from mol%)\nid,SiO2,Li2O\nA,50,50\n",
+        "Series with 5 mol% steps\nid,SiO2,Li2O\nA,50,50\n",
+        "Li2O varied in mol%\nid,SiO2,Li2O\nA,50,50\n",
+        ",,,mol%\nid,SiO2,Li2O,alkali\nA,50,50,67\n",
+        "id,SiO2,Li2O,F (mol%)\nA,50,49,1\n",
+        "mol%,SiO2,Li2O\nA,50,50\n",
+        "Glass (mol%),SiO2,Li2O\nA,50,50\n",
+        "id,unit,SiO2,Li2O\nA,mol%,50,50\n",
+        "id,unit,SiO2 (wt%),Li2O (wt%)\nA,mol%,50,50\n",
+        "id,SiO2,Li2O\nA,50,50\nNote: all oxides in mol%\n",
+        "id,SiO2,Li2O\nA,50,50\n# mol%\n",
+        "id,SiO2 (wt%),Li2O (wt%)\nA,50,50\nIn mol%\nB,50,50\n",
+        "id,SiO2 (mol%),Li2O (mol%)\nA,50,50\nIn wt%\nB,50,50\n",
+        "Oxide,A (mol%),B\nSiO2,50,50\nLi2O,50,50\n",
+    ],
+)
+def test_a_mere_mention_of_another_basis_is_refused(saved, content):
+    with pytest.raises(InvalidInputError, match=r"mentions (mol|wt)%"):
+        read_glass_table(saved(content))
+
+
+def test_a_remark_does_not_overrule_the_headings(saved):
+    table = read_glass_table(saved("SiO2 (wt%),Li2O (wt%),note\n60,40,2 mol% more Li2O\n"))
+    assert table.glasses.tolist() == [[0.6, 0.4]]
+
+
+@pytest.mark.parametrize(
+    ("last", "is_glass"),
+    [
+        ("SD,61,39", True),
+        ("Max,62,38", True),
+        ("SD,0.7,0.7", False),
+        ("RSD,1.2,#DIV/0!", False),
+        ("Max,61,40", False),
+        ("Min,60,39", False),
+        ("Mean,60.5,39.5", False),
+    ],
+)
+def test_a_row_named_as_a_statistic_is_skipped_if_it_is_one(saved, last, is_glass):
+    table = read_glass_table(saved(f"id,SiO2,Li2O\nSA,60,40\nSB,61,39\n{last}\n"))
+    assert table.texts("id") == ["SA", "SB", last.split(",")[0]][: 2 + is_glass]
+    assert len(table.glasses) == len(table.lines) == 2 + is_glass
 
 
 def test_the_table_that_trained_the_models_serves_as_measurements(saved):

@@ -50,9 +50,8 @@ def assert_clean(rows):
     "text",
     [
         "Tank,Concentration (mol/L),,,\n,Na,Al,SO4,Cl\n" + ROWS,
-        "Tank,Cations (mol/L),,Anions (mmol/L),\n,Na,Al,SO4,Cl\n" + MILLI,
         ",mol/L,mol/L,mM,mM\nTank,Na,Al,SO4,Cl\n" + MILLI,
-        "Tank,Na,Al,SO4,Cl\n,mol/L,,mmol/L,\n" + MILLI,
+        "Tank,Na,Al,SO4,Cl\n,mol/L,,,\n" + ROWS,
         "Analyses (mol/L)\n\nTank,Na,Al,SO4,Cl\n" + ROWS,
         "Waste stream,[Na] (M),Al conc. (M),Sulfur as SO4 (M),Conc. Cl (M)\n" + ROWS,
         HEADER.removeprefix("Tank") + ROWS,

@@ -9,6 +9,7 @@ A chunk is stored with its batch, so every later release must read it. It is zli
 The second has `"turned": true` if its rows were the file's columns.
 """
 
+import heapq
 import math
 import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -22,8 +23,8 @@ from typing import Any
 import orjson
 
 from vitrify.errors import InvalidInputError
-from vitrify.tables.body import is_statistic
-from vitrify.tables.cells import Cell, Decimals, DecimalsPoll, as_text, quoted
+from vitrify.tables.body import statistic_in
+from vitrify.tables.cells import Cell, Decimals, DecimalsPoll, Row, as_text, quoted
 from vitrify.tables.documents import Document, document_grid, document_of, open_document, parse
 from vitrify.tables.feed_columns import Column, feed_columns, recognise
 from vitrify.tables.feed_rows import (
@@ -34,8 +35,8 @@ from vitrify.tables.feed_rows import (
     known_unit,
     read_record,
 )
+from vitrify.tables.feed_units import common_unit, notes_to_report
 from vitrify.tables.grid import Grid, delimited_grid, kind_of, workbook_grid
-from vitrify.tables.headings import MOLAR
 from vitrify.tables.limits import MOST_ROWS, SAMPLE_ROWS, too_many_rows
 
 __all__ = [
@@ -162,9 +163,7 @@ def _from_grid(
     analytes = [column for column in columns if column.role == "analyte"]
     has_unit_column = any(column.role == "unit" for column in columns)
     if not has_unit_column and not all(column.unit for column in analytes):
-        if MOLAR.search(grid.title):
-            raise InvalidInputError("the title says mol%; give a feed's oxides by mass", "file")
-        unit = agreed_unit(grid.title_unit(), unit)
+        unit = common_unit(grid, unit)
     if unit or not has_unit_column:
         conversion(analytes, unit)
 
@@ -173,23 +172,41 @@ def _from_grid(
     figures = _picker([column.position for column in columns if column.role not in ("id", "unit")])
     id_position = next((column.position for column in columns if column.role == "id"), None)
     poll = DecimalsPoll(grid.delimiter)
-    count = 0
+    count = line = 0
     for line, cells in islice(grid.rows(), MOST_ROWS + 1):
         count += 1
         if len(cells) >= needed:
             poll.add(line, figures(cells))
 
+    last_line = line
+    notes = notes_to_report(grid, analytes, unit, last_line)
+    faults = grid.no_samples | notes
+    # With fewer than two other rows, `Max` or `Mean` is the name of a case to be run.
+    labels = (cells[id_position or 0] for _, cells in grid.sample if len(cells) >= needed)
+    is_summed_up = sum(not statistic_in(label) for label in labels) > 1
+
+    def lines() -> Iterator[Row]:
+        """Each line once, with the notes in their places."""
+        noted: list[Row] = [(line, [grid.notes[line].text] * needed) for line in notes]
+        rest = (row for row in grid.rows() if row[0] not in notes)
+        return heapq.merge(rest, noted, key=itemgetter(0)) if notes else grid.rows()
+
     def rows() -> Iterator[object]:
         padding: list[Cell] = [""] * needed
-        for number, (line, cells) in enumerate(grid.rows(), 1):
-            if fault := grid.shape_fault(cells, needed):
+        for number, (line, cells) in enumerate(lines(), 1):
+            if fault := faults.get(line) or grid.shape_fault(cells, needed):
                 cells = cells + padding
-            elif is_statistic(label := cells[id_position or 0]):
-                fault = f"{quoted(label)} names a statistic; if it is a feed, give it another id"
-            elif number == count > 2 and id_position is not None and label == "":
+            elif kind := statistic_in(label := cells[id_position or 0]):
+                if is_summed_up or kind == "spread":
+                    fault = (
+                        f"{quoted(label)} names a statistic; if it is a feed, give it another id"
+                    )
+            elif line == last_line and number > 2 and id_position is not None and label == "":
                 fault = _why_no_feed(grid, analytes[0].position)
             yield line, number, picked(cells), fault
 
+    if notes and count:
+        count = sum(1 for _ in lines())
     layout = {"unit": unit, "columns": columns, "decimals": poll.result()}
     turned = {"turned": True} if grid.is_turned else {}
     return FeedTable(count, {**layout, **turned}, "rows", rows, tuple(ignored), options)

@@ -21,19 +21,18 @@ from vitrify.chemistry.elements import HALOGENS, formula_weight
 from vitrify.chemistry.feed import OXIDE_WHOLE
 from vitrify.chemistry.spelling import lookalike, suggestion
 from vitrify.errors import InvalidInputError
-from vitrify.tables.body import is_statistic
+from vitrify.tables.body import statistic_in
 from vitrify.tables.cells import Cell, Decimals, DecimalsPoll, Reading, as_text, is_number, quoted
 from vitrify.tables.documents import document_grid, open_document, printable
+from vitrify.tables.glass_units import BY_MOLES, oxide_unit, refuse_other_basis, without_moles
 from vitrify.tables.grid import Grid, delimited_grid, kind_of, workbook_grid
-from vitrify.tables.headings import MOLAR, find_unit, is_misspelt, key_of, split_heading
+from vitrify.tables.headings import find_unit, is_misspelt, key_of, split_heading
 from vitrify.tables.limits import too_many_rows
 
 MOST_GLASSES = 200_000
 _VERDICTS = dict.fromkeys(("pass", "passed", "yes", "y", "true"), 1.0) | dict.fromkeys(
     ("fail", "failed", "no", "n", "false"), 0.0
 )
-_BY_MASS = re.compile(r"\b(?:wt|weight|mass)[ .-]*(?:%|percent|fraction)", re.IGNORECASE)
-_BY_MOLES = "mol%"
 
 
 @dataclass(frozen=True)
@@ -115,8 +114,7 @@ def _read(cell: Cell, decimals: Decimals, line: int, name: str, unit: str | None
 
 
 def _recognise(name: str) -> str | None:
-    """`SiO2 mol%` comes here as `SiO2 mol`, since `%` is a unit."""
-    return find_component(re.sub(r"(?i)[ _,]+mol(?:e|ar)?\b.*", "", name))
+    return find_component(without_moles(name))
 
 
 def _is_slip(name: str, numeric: bool) -> bool:
@@ -127,17 +125,13 @@ def _is_slip(name: str, numeric: bool) -> bool:
     )
 
 
-def _oxide_columns(grid: Grid) -> tuple[dict[str, int], set[str]]:
-    """The position of each component, and the units that the headings state for them."""
+def _oxide_columns(grid: Grid) -> tuple[dict[str, int], dict[int, str | None]]:
+    """The position of each component, and the unit that the heading there states."""
     positions: dict[str, int] = {}
-    units = set()
+    units: dict[int, str | None] = {}
     numeric = grid.numeric_columns()
     for position, heading in enumerate(grid.header):
-        spaced = heading.replace("_", " ")
-        is_molar = bool(MOLAR.search(spaced))
-        name, stated = split_heading(heading)
-        if is_molar:
-            name, stated = MOLAR.sub("", spaced).strip(", ()[]"), None
+        name, stated = split_heading(bare := without_moles(heading))
         field = f"column {quoted(heading)}"
         unit = find_unit(stated or "")
         by_mass = not stated or (unit is not None and unit[0] in OXIDE_WHOLE)
@@ -145,8 +139,8 @@ def _oxide_columns(grid: Grid) -> tuple[dict[str, int], set[str]]:
         if component and by_mass:
             if positions.setdefault(component, position) != position:
                 raise InvalidInputError(f"{component} has two columns; keep one", field)
-            if is_molar or (unit and not (stated == "%" and MOLAR.search(grid.title))):
-                units.add(unit[0] if unit else _BY_MOLES)
+            by_heading = unit[0] if unit and stated != "%" else stated
+            units[position] = BY_MOLES if bare != heading else by_heading
         elif component and component not in HALOGENS:
             raise InvalidInputError("give oxides in wt%, in mol% or as mass fractions", field)
         elif not component and _is_slip(name, position in numeric):
@@ -154,14 +148,6 @@ def _oxide_columns(grid: Grid) -> tuple[dict[str, int], set[str]]:
             raise InvalidInputError(f"it looks like an oxide, but none has that name{hint}", field)
     if not positions:
         raise InvalidInputError("no column names an oxide, such as SiO2", "file")
-    if MOLAR.search(grid.title):
-        if not _BY_MASS.search(grid.title):
-            units.add(_BY_MOLES)
-        elif not units:
-            raise InvalidInputError("the title names both mol% and wt%; keep one", "file")
-    if len(units) > 1:
-        cause = f"the oxides are in {' and in '.join(sorted(units))}; give all in one unit"
-        raise InvalidInputError(cause, "file")
     return positions, units
 
 
@@ -179,14 +165,14 @@ def _amounts(
 
 
 def _fractions(
-    amounts: Floats, names: tuple[str, ...], lines: list[int], units: set[str]
+    amounts: Floats, names: tuple[str, ...], lines: list[int], stated: str | None
 ) -> Floats:
     for row, column in np.argwhere(~((amounts >= 0) & (amounts < 1e6)))[:1]:
         raise _bad_row(lines[row], f"{names[column]} cannot be {amounts[row, column]:g}")
     totals = amounts.sum(axis=1)
     likely = "wt%" if np.median(totals) > 10 else "mass_fraction"
-    unit = min(units, default=likely)
-    whole = OXIDE_WHOLE[likely if unit == _BY_MOLES else unit]
+    unit = stated or likely
+    whole = OXIDE_WHOLE[likely if unit == BY_MOLES else unit]
     if off := [row for row, total in enumerate(totals.tolist()) if not is_whole(total, whole)]:
         others = ", ".join(str(lines[row]) for row in off[1:11]) + (", ..." if off[11:] else "")
         raise _bad_row(
@@ -194,7 +180,7 @@ def _fractions(
             f"the oxides sum to {totals[off[0]]:.6g}, more than {SUM_TOLERANCE:.0%} off {whole:g} "
             f"({unit})" + (f"; see also line {others}" if others else ""),
         )
-    if unit == _BY_MOLES:
+    if unit == BY_MOLES:
         if OTHERS in names and (rows := np.flatnonzero(amounts[:, names.index(OTHERS)])).size:
             raise _bad_row(lines[rows[0]], f"{OTHERS} has no molar mass; give the oxides in wt%")
         amounts = amounts * [0 if name == OTHERS else formula_weight(name) for name in names]
@@ -202,12 +188,19 @@ def _fractions(
     return fractions
 
 
-def _is_remark(cells: list[Cell], oxide_positions: list[int]) -> bool:
-    """A footnote, or a row of statistics."""
-    first = as_text(cells[0])
-    if is_statistic(first):
-        return True
-    return not any(map(as_text, cells[1:])) and not (0 in oxide_positions and is_number(first))
+def _worked_out(amounts: Floats, kinds: dict[int, str]) -> list[int]:
+    """Which of the rows named as extremes or spreads are so. `SD` may also be a glass's name."""
+    glasses = np.delete(amounts, list(kinds), axis=0)
+    if not len(glasses):
+        return []
+    whole = 100 if np.median(glasses.sum(axis=1)) > 10 else 1
+    extremes = {"min": glasses.min(axis=0), "max": glasses.max(axis=0)}
+    return [
+        row
+        for row, kind in kinds.items()
+        if not is_whole(amounts[row].sum(), whole)
+        or (kind in extremes and np.allclose(amounts[row], extremes[kind], atol=whole * 1e-4))
+    ]
 
 
 def read_glass_table(path: Path, *, name: str | None = None) -> GlassTable:
@@ -218,6 +211,7 @@ def read_glass_table(path: Path, *, name: str | None = None) -> GlassTable:
     else:
         grid = (workbook_grid if kind == "workbook" else delimited_grid)(path, _recognise, "oxides")
     positions, units = _oxide_columns(grid)
+    unit = oxide_unit(grid, units)
     components, oxides = tuple(positions), list(positions.values())
     others = [index for index, text in enumerate(grid.header) if text and index not in oxides]
 
@@ -229,21 +223,39 @@ def read_glass_table(path: Path, *, name: str | None = None) -> GlassTable:
     decimals = poll.result()
 
     amounts = array("d")
-    lines, other_cells = [], []
+    lines: list[int] = []
+    other_cells: list[list[Cell]] = []
+    kinds: dict[int, str] = {}
     for line, cells in grid.rows():
-        if _is_remark(cells, oxides):
+        statistic = statistic_in(cells[0])
+        is_caption = not any(map(as_text, cells[1:])) and not (
+            oxides[0] == 0 and is_number(cells[0])
+        )
+        if is_caption or statistic == "centre":
             continue
-        if fault := grid.shape_fault(cells, max(oxides) + 1):
-            raise _bad_row(line, fault)
-        amounts.extend(_amounts([cells[index] for index in oxides], components, decimals, line))
+        try:
+            if fault := grid.shape_fault(cells, max(oxides) + 1):
+                raise _bad_row(line, fault)
+            amounts.extend(_amounts([cells[index] for index in oxides], components, decimals, line))
+        except InvalidInputError:
+            if statistic:  # such as `#DIV/0!` for the RSD of an absent oxide
+                continue
+            raise
+        if statistic:
+            kinds[len(lines)] = statistic
         lines.append(line)
         other_cells.append([cells[index] if index < len(cells) else "" for index in others])
+    refuse_other_basis(grid, unit, all(units.values()), zip(lines, other_cells, strict=True))
+    table = np.array(amounts).reshape(len(lines), len(oxides))
+    skipped = _worked_out(table, kinds) if kinds else []
+    for row in reversed(skipped):
+        del lines[row], other_cells[row]
     if not lines:
         raise InvalidInputError("there are no glasses in it", "file")
     headings = tuple(printable(grid.header[index]) for index in others)
     return GlassTable(
         components,
-        _fractions(np.array(amounts).reshape(len(lines), -1), components, lines, units),
+        _fractions(np.delete(table, skipped, axis=0), components, lines, unit),
         tuple(lines),
         tuple(split_heading(heading)[0] for heading in headings),
         headings,

@@ -2,20 +2,19 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from vitrify.errors import InvalidInputError
-from vitrify.tables.body import data_rows
+from vitrify.tables.body import Note, data_rows
 from vitrify.tables.cells import Cell, Row, as_text, is_number, is_words
 from vitrify.tables.delimited import DELIMITERS, delimited_rows, not_utf8, refuse_overlong
-from vitrify.tables.header import Recogniser, find_header, read_header
-from vitrify.tables.headings import units_in_title
+from vitrify.tables.header import Merges, Recogniser, find_header, no_merges, read_header, title_of
 from vitrify.tables.limits import MOST_BYTES, SAMPLE_ROWS, too_many_bytes
-from vitrify.tables.turned import column_of_names, turned_rows
+from vitrify.tables.turned import column_of_names, no_samples, stands_upright, turned_rows
 from vitrify.tables.workbook import visible_sheets
 
 _WORDS, _LOOK_UP, _DATA = range(3)
@@ -28,13 +27,15 @@ class Grid:
     """Starts reading the rows under the header. Empty rows, comments and totals are left out."""
     delimiter: str = ""
     title: str = ""
-    """What stands above the header."""
+    """What stands above the header, as `title_of` gives it."""
     is_turned: bool = False
     """Whether the rows are the file's columns."""
-
-    def title_unit(self) -> str | None:
-        units = units_in_title(self.title)
-        return units.popitem()[1] if len(units) == 1 else None
+    unsure_units: dict[int, str] = field(default_factory=dict)
+    """As `Header.unsure`."""
+    no_samples: dict[int, str] = field(default_factory=dict)
+    """Which rows of a turned table are no samples, and why."""
+    notes: dict[int, Note] = field(default_factory=dict)
+    """The notes under the header that name a unit. Whole once the rows have been read through."""
 
     @cached_property
     def sample(self) -> list[Row]:
@@ -107,8 +108,8 @@ def workbook_grid(path: Path, recognise: Recogniser, wanted: str) -> Grid:
     """The sheet that names the most analytes. If another comes close, the user must choose."""
     best: list[_Sheet] = []
     refusals: list[tuple[int, InvalidInputError]] = []
-    for name, rows in visible_sheets(path):
-        count, read = _table_in(rows, recognise, "")
+    for name, rows, merges in visible_sheets(path):
+        count, read = _table_in(rows, recognise, "", merges)
         try:
             found = [_Sheet(_promise(grid := read()), count, name, grid)] if count else []
         except InvalidInputError as error:
@@ -133,10 +134,11 @@ def workbook_grid(path: Path, recognise: Recogniser, wanted: str) -> Grid:
 
 def _promise(grid: Grid) -> int:
     """One column of figures beside the analytes is more often their limits or molar masses."""
-    if not grid.numeric_columns():
+    samples = [cells for line, cells in grid.sample if line not in grid.no_samples]
+    if not samples or not grid.numeric_columns():
         return _WORDS
-    figures = sum(any(map(is_number, cells[1:])) for _, cells in grid.sample)
-    return _LOOK_UP if grid.is_turned and figures == 1 else _DATA
+    figures = sum(any(map(is_number, cells[1:])) for cells in samples)
+    return _LOOK_UP if grid.is_turned and figures <= 1 else _DATA
 
 
 def _no_header(wanted: str) -> InvalidInputError:
@@ -148,27 +150,37 @@ def _no_header(wanted: str) -> InvalidInputError:
 
 
 def _table_in(
-    rows: Callable[[], Iterator[Row]], recognise: Recogniser, delimiter: str
+    rows: Callable[[], Iterator[Row]],
+    recognise: Recogniser,
+    delimiter: str,
+    merges: Merges = no_merges,
 ) -> tuple[int, Callable[[], Grid]]:
     """How many names the table has, and a function that reads its header or refuses it."""
     sample = list(islice(rows(), SAMPLE_ROWS))
     count, index = find_header(sample, recognise)
     count_down, column = column_of_names(sample, recognise)
-    is_turned = count_down > max(count, 1)
+    has_more_down = count_down > max(count, 1)
 
     def read() -> Grid:
-        if is_turned:
+        is_upright = count_down > 1 and stands_upright(
+            sample[index:], column, recognise, has_more_down=has_more_down
+        )
+        if is_turned := has_more_down and not is_upright:
             above, table = turned_rows(rows, column, recognise)
             header = read_header(table, 0, recognise)
         else:
-            above, header = sample[:index], read_header(sample, index, recognise)
-        title = " ".join(word for _, cells in above for it in cells for word in as_text(it).split())
+            above, header = sample[:index], read_header(sample, index, recognise, merges)
+        title = title_of(above)
         start = len(header.rows) + (0 if is_turned else index)
+        others = no_samples(table[start:], header.named[0]) if is_turned else {}
+        notes: dict[int, Note] = {}
 
         def body() -> Iterator[Row]:
             below = islice(table if is_turned else rows(), start, None)
-            return data_rows(below, header, recognise, title)
+            return data_rows(below, header, recognise, notes)
 
-        return Grid(header.headings, body, delimiter, title, is_turned)
+        return Grid(
+            header.headings, body, delimiter, title, is_turned, header.unsure, others, notes
+        )
 
-    return count_down if is_turned else count, read
+    return count_down if has_more_down else count, read

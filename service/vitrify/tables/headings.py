@@ -25,7 +25,20 @@ _UNITS = {key: unit for unit, keys in _SPELLINGS.items() for key in keys.split()
 _BRACKETED = re.compile(r"(.+?)[\s,_]*(?:\(((?:[^()]|\([^()]*\))*)\)|\[([^\[\]]*)\])")
 MOLAR = re.compile(r"\bmol(?:e|ar)?[ .-]*(?:%|percent|pct|fraction)|% ?mol", re.IGNORECASE)
 _UNIT_IN_TITLE = re.compile(
-    r"(?:\bunits?\s*[:= ]|\bin |[(\[](?=\S+[)\]](?!:? ?\d)))\s*([^\s,;)\]]{3,}(?: fraction)?)",
+    r"(?:\bunits?\s*[:=\s]|\bin\s|[(\[](?=\S+[)\]](?!:? ?\d)))\s*([^\s,;)\]]{3,}(?: fraction)?)",
+    re.IGNORECASE,
+)
+_STATES_MOLES = re.compile(
+    r"[# ]*(?:table \w+[.: ]+)?(?:(?:all|the|glass(?:es)?|oxides?|compositions?|components?|values"
+    r"|nominal|target|measured|analy[sz]ed|are|given|expressed|in)[ ,:]+|units?[\s:=]+){0,8}"
+    rf"[(\[]?(?:{MOLAR.pattern})s?[)\]. ]*(?:\t|$)",
+    re.IGNORECASE,
+)
+_UNIT_IN_NOTE = re.compile(r"\b\w+/\w+|\b(?:wt|weight|mass) ?%", re.IGNORECASE)
+_OTHER_QUANTITY = re.compile(
+    r"\b(?:solids|density|moisture|loading|recovery|rsd|uncertaint(?:y|ies)|errors?"
+    r"|precision|tds|tss|uds)"
+    r"(?:[\s:]*[(\[][^()\[\]]{1,20}[)\]]|:?\s+(?:in |[<\d.]{1,9} )?\S{0,9}[%/]\w*)",
     re.IGNORECASE,
 )
 # Headings of numbers that are common in laboratory tables, and are not analytes.
@@ -44,9 +57,32 @@ def find_unit(text: str) -> ScaledUnit | None:
     return _UNITS.get(re.sub(r"^in |per|it(re|er)s?|[\s_./·^()\[\]]|-(?!1)", "", key))
 
 
+def without_other_quantities(text: str) -> str:
+    """Less phrases such as `Solids (wt%)`, whose unit is not that of the analytes."""
+    return _OTHER_QUANTITY.sub(";", text)
+
+
 def units_in_title(title: str) -> dict[ScaledUnit, str]:
     """As in `Units: mg/L`, `All results in mg/L` or `Tank analyses (mg/L)`, with their spelling."""
-    return {unit: text for text in _UNIT_IN_TITLE.findall(title) if (unit := find_unit(text))}
+    # With no other unit about, `Dried solids in wt%` speaks of the table itself.
+    return _units(_UNIT_IN_TITLE, without_other_quantities(title)) or _units(
+        _UNIT_IN_TITLE, re.sub(r"[(\[]", ";", title)
+    )
+
+
+def _units(pattern: re.Pattern[str], words: str) -> dict[ScaledUnit, str]:
+    return {unit: text for text in pattern.findall(words) if (unit := find_unit(text))}
+
+
+def states_moles(line: str) -> bool:
+    """Whether a line starts by giving mol% as the table's unit, and does not just mention it."""
+    return bool(_STATES_MOLES.match(line))
+
+
+def units_in_note(note: str) -> dict[ScaledUnit, str]:
+    """However they are brought in: a note sets no unit, but may cast doubt on one."""
+    note = without_other_quantities(note)
+    return _units(_UNIT_IN_NOTE, note) | _units(_UNIT_IN_TITLE, note)
 
 
 @lru_cache(maxsize=4096)

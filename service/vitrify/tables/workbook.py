@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from python_calamine import (
@@ -16,11 +16,12 @@ from python_calamine import (
 
 from vitrify.errors import InvalidInputError
 from vitrify.tables.cells import Cell, Row, as_text
+from vitrify.tables.header import Merges
 from vitrify.tables.workbook_size import check_size
 
 
-def visible_sheets(path: Path) -> Iterator[tuple[str, Callable[[], Iterator[Row]]]]:
-    """Each sheet's name, and a function that starts reading its rows."""
+def visible_sheets(path: Path) -> Iterator[tuple[str, Callable[[], Iterator[Row]], Merges]]:
+    """Each sheet's name, a function that starts reading its rows, and one for its merged cells."""
     check_size(path)
     with (
         _faults_explained(),
@@ -34,7 +35,23 @@ def visible_sheets(path: Path) -> Iterator[tuple[str, Callable[[], Iterator[Row]
             ):
                 sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=False)
                 if sheet.start is not None:
-                    yield about.name, partial(_rows, sheet)
+                    yield (
+                        about.name,
+                        partial(_rows, sheet),
+                        cache(partial(_merges, workbook, about.name)),
+                    )
+
+
+def _merges(workbook: CalamineWorkbook, name: str, line: int) -> list[range]:
+    """This reads the sheet again, so it is asked only where a unit depends on it."""
+    with _faults_explained():
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
+    left = sheet.start[1] if sheet.start else 0  # rows start at the first filled column
+    return [
+        range(first - left, last - left + 1)
+        for (top, first), (_, last) in sheet.merged_cell_ranges or ()
+        if top == line - 1
+    ]
 
 
 @contextmanager
