@@ -22,7 +22,8 @@ from vitrify.engines.sqp.step import Stepper
 from vitrify.errors import InvalidInputError
 from vitrify.formulation.charge import Vessel
 from vitrify.formulation.check import assess
-from vitrify.formulation.problem import Demands, pose
+from vitrify.formulation.demands import Demands
+from vitrify.formulation.posing import pose
 from vitrify.formulation.request import OptimizeRequest, Options
 from vitrify.learning.training import TrainingSettings
 

@@ -10,7 +10,7 @@ from vitrify.engines.solution import AGREEMENT
 from vitrify.errors import ConflictError
 from vitrify.formulation.discrete import MAX_CHEMICALS, Discrete
 from vitrify.formulation.limits import STOCK
-from vitrify.formulation.problem import pose
+from vitrify.formulation.posing import pose
 from vitrify.formulation.recipe import Sourced, describe_source
 from vitrify.spec import Spec
 

@@ -19,7 +19,7 @@ from vitrify.chemistry.species import analyte_name
 from vitrify.errors import InvalidInputError
 from vitrify.formulation.check import assess
 from vitrify.formulation.outcome import Batch
-from vitrify.formulation.problem import pose
+from vitrify.formulation.posing import pose
 from vitrify.formulation.recipe import Sourced, describe_source
 from vitrify.spec import Fraction, Number, Spec
 

@@ -9,7 +9,8 @@ from vitrify.arrays import Flags, Floats
 from vitrify.engines.solution import Solution
 from vitrify.formulation.charge import Charge
 from vitrify.formulation.check import Assessment, assess
-from vitrify.formulation.problem import Demands, Problem
+from vitrify.formulation.demands import Demands
+from vitrify.formulation.problem import Problem
 
 MOST_ATTEMPTS = 4
 

@@ -8,7 +8,9 @@ from vitrify.chemistry.analysis import Analysis
 from vitrify.chemistry.feed import Feed
 from vitrify.engines.solution import Effort
 from vitrify.formulation.charge import Charge, Vessel
-from vitrify.formulation.problem import Demands, Problem, pose
+from vitrify.formulation.demands import Demands
+from vitrify.formulation.posing import pose
+from vitrify.formulation.problem import Problem
 from vitrify.formulation.request import Options
 from vitrify.formulation.site import Site
 

@@ -1,5 +1,6 @@
 """Neural networks: those with smooth activations, and the fitting of all."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -10,7 +11,6 @@ from pydantic import Field, model_validator
 from vitrify.arrays import Floats
 from vitrify.spec import NonNegative
 from vitrify.surrogates.algebra import Algebra
-from vitrify.surrogates.backpropagation import NetworkLoss
 from vitrify.surrogates.base import Fit, Learner, Sample, Surrogate
 from vitrify.surrogates.blockwise import Blockwise
 from vitrify.surrogates.piecewise import Piecewise
@@ -131,13 +131,22 @@ class NeuralNetwork(Learner):
         return self.activation != "relu"
 
     def fit(self, sample: Sample, seed: int) -> Fit:
+        from sklearn.exceptions import ConvergenceWarning
+        from sklearn.neural_network import MLPRegressor
+
         centre, factor = input_scaling(sample.glasses)
         mean, spread = value_scaling(sample.values)
-        inputs, values = (sample.glasses - centre) * factor, (sample.values - mean) / spread
-        loss = NetworkLoss(inputs, values, self.layers, self.activation, self.weight_decay)
-        layers = loss.minimised(self.iterations, seed)
-        weights, biases = [layer[:-1] for layer in layers], [layer[-1] for layer in layers]
-        network = dense_network(weights, biases, self.activation)
+        fitted = MLPRegressor(
+            hidden_layer_sizes=self.layers,
+            activation=self.activation,
+            solver="lbfgs",
+            alpha=self.weight_decay,
+            max_iter=self.iterations,
+            random_state=seed,
+        )
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            fitted.fit((sample.glasses - centre) * factor, (sample.values - mean) / spread)
+        network = dense_network(fitted.coefs_, fitted.intercepts_, self.activation)
         if isinstance(network, Piecewise):
             whole = network.behind(np.diag(factor), -centre * factor).rescaled(spread, mean)
             return Fit(whole.with_trend(sample.glasses))

@@ -126,17 +126,12 @@ class Piecewise(Blockwise, kind="piecewise"):
 
 def linear_fit(glasses: Floats, values: Floats) -> Quadratic:
     """Ridge regression on scaled fractions, with the penalty of least leave-one-out error."""
-    # RidgeCV gives the same, but importing it takes longer than a linear tree's whole training.
+    from sklearn.linear_model import RidgeCV
+
     centre, factor = input_scaling(glasses)
-    inputs, mean = (glasses - centre) * factor, values.mean()
-    squares, axes = np.linalg.eigh(inputs.T @ inputs)
-    turned = inputs @ axes
-    shrinkage = 1 / (np.maximum(squares, 0)[:, None] + np.logspace(-4, 5, 19))
-    weights = ((values - mean) @ turned)[:, None] * shrinkage
-    kept = np.maximum(1 - 1 / len(values) - turned**2 @ shrinkage, 1e-12)
-    errors = ((values - mean)[:, None] - turned @ weights) / kept
-    slope = axes @ weights[:, np.square(errors).sum(0).argmin()] * factor
-    return Quadratic(float(mean - centre @ slope), slope, np.zeros((len(slope),) * 2))
+    ridge = RidgeCV(alphas=np.logspace(-4, 5, 19)).fit((glasses - centre) * factor, values)
+    slope = ridge.coef_ * factor
+    return Quadratic(float(ridge.intercept_ - centre @ slope), slope, np.zeros((len(slope),) * 2))
 
 
 def on_plane(plane: Quadratic, rest: Piecewise, sample: Sample) -> Fit:

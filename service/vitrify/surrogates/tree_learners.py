@@ -12,7 +12,6 @@ from pydantic import Field
 from vitrify.arrays import Floats
 from vitrify.spec import Positive
 from vitrify.surrogates.base import Fit, Learner, Sample
-from vitrify.surrogates.forest import grow_forest
 from vitrify.surrogates.linear_tree import grow_linear_tree
 from vitrify.surrogates.piecewise import Piecewise, linear_fit, on_plane
 from vitrify.surrogates.quadratic import Quadratic
@@ -22,6 +21,8 @@ from vitrify.surrogates.tree_estimators import tree_model
 Count = Annotated[int, Field(ge=1, le=1000, strict=True)]
 Depth = Annotated[int, Field(ge=1, le=10, strict=True)]
 LeafRows = Annotated[int, Field(ge=2, le=100_000, strict=True)]
+
+_MOST_ROWS_A_TREE = 20_000
 
 
 class TreeLearner(Learner):
@@ -99,8 +100,17 @@ class RandomForest(TreeLearner):
     """The fewest rows in a leaf."""
 
     def grow(self, glasses: Floats, values: Floats, seed: int) -> Piecewise | None:
-        trees = grow_forest(glasses, values, self.trees, self.depth, self.least_leaf_rows, seed)
-        return Piecewise.of(trees, glasses.shape[1])
+        from sklearn.ensemble import RandomForestRegressor
+
+        forest = RandomForestRegressor(
+            self.trees,
+            max_depth=self.depth,
+            min_samples_leaf=self.least_leaf_rows,
+            max_features=0.5,
+            max_samples=min(len(values), _MOST_ROWS_A_TREE),
+            random_state=seed,
+        )
+        return tree_model(forest.fit(glasses, values))
 
 
 class LinearTree(TreeLearner):

@@ -27,8 +27,15 @@ def explain(service: Service, formulation_id: str) -> Explanation:
 def flexibility(service: Service, formulation_id: str, request: FlexibilityRequest) -> Flexibility:
     stored = stored_with_feed(service, formulation_id)
     deadline = time.monotonic() + service.settings.time_limit_s
-    question = stored.request, stored.outcome.batch, request
-    return service.run(stored.model_set_id, tasks.until, deadline, tasks.flexibility, *question)
+    return service.run(
+        stored.model_set_id,
+        tasks.until,
+        deadline,
+        tasks.flexibility,
+        stored.request,
+        stored.outcome.batch,
+        request,
+    )
 
 
 def trade_off(service: Service, request: trade_offs.TradeOffRequest) -> trade_offs.TradeOff:

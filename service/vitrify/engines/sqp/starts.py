@@ -19,7 +19,9 @@ from vitrify.engines.sqp.care import BRISK, THOROUGH, Care
 from vitrify.engines.sqp.descent import descend
 from vitrify.errors import InvalidInputError
 from vitrify.formulation.charge import WASTE, Charge, Vessel
-from vitrify.formulation.problem import Demands, Problem, pose
+from vitrify.formulation.demands import Demands
+from vitrify.formulation.posing import pose
+from vitrify.formulation.problem import Problem
 from vitrify.formulation.request import Options
 from vitrify.formulation.site import Site
 

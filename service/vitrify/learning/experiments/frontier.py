@@ -9,9 +9,11 @@ from vitrify.arrays import Flags, Floats
 from vitrify.chemistry.feed import Feed
 from vitrify.engines.formulate import formulate
 from vitrify.errors import VitrifyError
+from vitrify.formulation.demands import Demands
 from vitrify.formulation.limits import RANGE
 from vitrify.formulation.margins import Tangent, linear_margins
-from vitrify.formulation.problem import Demands, Problem, pose
+from vitrify.formulation.posing import pose
+from vitrify.formulation.problem import Problem
 from vitrify.formulation.request import Options
 from vitrify.formulation.site import Site
 from vitrify.learning.experiments.candidates import Candidates, spans
