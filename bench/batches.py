@@ -19,13 +19,14 @@ from bench.common import (
     begin_table,
     benchmark_feeds,
     environment_with,
+    in_turn_s,
     report,
     running_service,
     starter_site,
     timed,
 )
 from bench.missions import result_rows, upload, wait_for, write_mission
-from bench.peers.tuned import peer_seconds_per_feed
+from bench.peers.tuned import quickest_peer
 
 
 @contextmanager
@@ -167,7 +168,7 @@ def main():
         (300, 3000, 5, 40) if options.quick else (50_000, 500_000, 300, 2000)
     )
     site, feeds = starter_site(), benchmark_feeds(calls, options.seed)
-    peer_s = peer_seconds_per_feed(site, feeds, "fixed") * usual / CORES
+    peer_s = in_turn_s(quickest_peer(site, feeds, ["fixed"]))[0] / len(feeds) * usual / CORES
     begin_table("batches")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from statistics import median
 
 import httpx2 as httpx
 
@@ -73,6 +74,12 @@ def timed(function, *args):
     start = time.perf_counter()
     result = function(*args)
     return result, time.perf_counter() - start
+
+
+def in_turn_s(*actions, rounds=9):
+    """The median time of each. They take turns, so that a slow spell of the machine hits all."""
+    seconds = [[timed(action)[1] for action in actions] for _ in range(rounds)]
+    return [median(own) for own in zip(*seconds, strict=True)]
 
 
 def environment_with(**settings):

@@ -1,18 +1,20 @@
 """The quality and speed of one feed's solve, in process."""
 
+from functools import partial
+
 import numpy as np
 
 from bench.common import (
     arguments,
     begin_table,
     benchmark_feeds,
+    in_turn_s,
     report,
     site_of,
     starter_site,
-    timed,
 )
 from bench.peers.slsqp import checked_loading, slsqp
-from bench.peers.tuned import CLOSE, peer_seconds_per_feed
+from bench.peers.tuned import CLOSE, quickest_peer
 from bench.sites import posed
 from models import simulation
 from models.rebuild import train_models
@@ -36,18 +38,20 @@ def one_by_one(site, feeds, options):
 
 
 def speed(site, feeds, many):
-    one_by_one(site, feeds[:5], SQP)
-    single = timed(one_by_one, site, feeds, SQP)[1] / len(feeds)
-    together = timed(formulate, site, many, SQP, 1e6)[1] / len(many)
-    peer = min(peer_seconds_per_feed(site, feeds, source) for source in ("fixed", "learnt"))
+    peer, single, together = in_turn_s(
+        quickest_peer(site, feeds),
+        partial(one_by_one, site, feeds, SQP),
+        partial(formulate, site, many, SQP, 1e6),
+    )
+    peer, single, together = peer / len(feeds), single / len(feeds), together / len(many)
     figure = f"{single * 1e3:.2f} ms, {peer / single:.1f}x the peer's {peer * 1e3:.2f} ms"
     report("`sqp` in process, one feed", figure, "2x", peer >= 2 * single)
     figure = f"{together * 1e3:.2f} ms a feed, {peer / together:.1f}x"
     report("`sqp` in lock step, solve and check", figure, "10x", peer >= 10 * together)
     exact = [feed.model_copy(update={"rsd": 0.0}) for feed in feeds]
     for options in (SQP, Options(engine="gekko")):
-        with_error, without = (
-            timed(one_by_one, site, own[:100], options)[1] for own in (feeds, exact)
+        with_error, without = in_turn_s(
+            *(partial(one_by_one, site, own[:50], options) for own in (feeds, exact)), rounds=3
         )
         what, ratio = f"`{options.engine}` with process uncertainty", with_error / without
         report(what, f"{ratio:.2f}x the time without", "1.5x at most", ratio <= 1.5)

@@ -5,6 +5,7 @@ Whatever can be built once is built outside the timing.
 
 import time
 from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -36,8 +37,11 @@ def _starts(source, count):
     return starts_of
 
 
-def peer_seconds_per_feed(site, feeds, source):
-    """The quickest set-up of either peer that is within 0.05 wt% of us on 99% of `feeds`."""
+def quickest_peer(site, feeds, sources=("fixed", "learnt")):
+    """The quickest set-up of either peer that is within 0.05 wt% of us on 99% of `feeds`.
+
+    It is returned as a function that solves them all, for the caller to time.
+    """
     ours = [
         o.batch.waste_loading if o.batch else 0
         for o in formulate(site, feeds, Options(engine="sqp"), 1e6)
@@ -49,8 +53,8 @@ def peer_seconds_per_feed(site, feeds, source):
         for tolerance in (1e-4, 3e-5, 1e-5)
         for scale in (1, 3, 10)
     } | {"CasADi + IPOPT": Ipopt(posed(site, feeds[:1])[0])}
-    best, winner = np.inf, "none matched our quality"
-    for name, solver in solvers.items():
+    best, winner = np.inf, None
+    for source, (name, solver) in product(sources, solvers.items()):
         for count in (1, 2, 3) if source == "learnt" else (1, 2, 3, 4, 6, 8, 12):
             starts_of, misses, began = _starts(source, count), 0, time.perf_counter()
             for feed, own in zip(feeds, ours, strict=True):
@@ -59,8 +63,9 @@ def peer_seconds_per_feed(site, feeds, source):
                 if misses > (1 - QUALITY) * len(feeds) or seconds > best:
                     break
             else:
-                best, winner = seconds, f"{name}, {count} {source} start(s)"
+                best, winner = seconds, (f"{name}, {count} {source} start(s)", solver, starts_of)
             if seconds >= best:
                 break
-    print(f"  the quickest peer: {winner}, {best * 1e3:.2f} ms a feed", flush=True)
-    return best
+    name, solver, starts_of = winner
+    print(f"  the quickest peer: {name}", flush=True)
+    return lambda: [checked_loading(site, feed, solver, starts_of) for feed in feeds]

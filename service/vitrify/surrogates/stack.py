@@ -42,7 +42,9 @@ class Hessians(NamedTuple):
 
     def times(self, chosen: Integers, vectors: Floats) -> Floats:
         """(n, k, d): each of k chosen Hessians times its vector."""
-        products: Floats = (vectors.swapaxes(0, 1) @ self.shared[chosen]).swapaxes(0, 1)
+        products: Floats = (vectors.swapaxes(0, 1) @ self.shared.take(chosen, axis=0)).swapaxes(
+            0, 1
+        )
         for i, hessian in self.own.items():
             products[:, chosen == i] += vectors[:, chosen == i] @ hessian
         return products
