@@ -74,18 +74,18 @@ def best_of_random_starts(problem, seed):
     return best
 
 
-def finds_the_best(site, feeds, seed, options=SQP):
-    """For each feed, whether `sqp` comes within 0.05 wt% of the best of many random starts."""
+def losses(site, feeds, seed, options=SQP):
+    """For each feed, how far `sqp` ends below the best of many random starts."""
     best = best_of_random_starts(posed(site, feeds, options)[0], seed)
     best[best < site.plant.min_waste_loading] = 0
-    return best - loadings(formulate(site, feeds, options, 1e6)) < CLOSE
+    return best - loadings(formulate(site, feeds, options, 1e6))
 
 
 def other_plants(site, feeds, seed):
     without = Options(engine="sqp", unavailable=["soda_ash", "kyanite"])
     report_share(
         "`sqp` against the 20 starts, without two chemicals",
-        finds_the_best(site, feeds, seed, without),
+        losses(site, feeds, seed, without) < CLOSE,
         0.99,
     )
     for name, family, rows in (
@@ -95,7 +95,7 @@ def other_plants(site, feeds, seed):
     ):
         settings = TrainingSettings(surrogate={"family": family})
         own = site_of(train_models(*simulation.draw_training_data(seed, rows), settings))
-        report_share(f"The same, with models of {name}", finds_the_best(own, feeds, seed), 0.99)
+        report_share(f"The same, with models of {name}", losses(own, feeds, seed) < CLOSE, 0.99)
 
 
 def quality(site, feeds, few, seed):

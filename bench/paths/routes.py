@@ -6,7 +6,7 @@ from bench.common import timed
 from bench.missions import wait_for
 from bench.paths.commands import PUBLISHED
 from bench.paths.figures import against_peer, in_units, slowest, typical_s
-from bench.solving import RANDOM_STARTS, finds_the_best
+from bench.solving import CLOSE, RANDOM_STARTS, losses
 
 
 class Caller:
@@ -55,10 +55,10 @@ def measure(subject):
         print("  " + ", ".join(f"{name} {1e3 * s:.1f}" for name, s in ours.simple_s.items()))
         yield "Routes that only read or store", slowest(ours.simple_s, read_s, "reads")
         paths = client.get("/openapi.json").json()["paths"]
-    found = finds_the_best(subject.site, subject.feeds[:100], seed=0)
+    lost = losses(subject.site, subject.feeds[:100], seed=0)
     yield (
         f"`sqp` within 0.05 wt% of the best of {RANDOM_STARTS} starts",
-        f"{found.sum()} of {len(found)} feeds",
+        f"{sum(lost < CLOSE)} of {len(lost)} feeds; at worst {100 * lost.max():.2f} wt% short",
     )
     offered = {f"{method.upper()} {path}" for path, own in paths.items() for method in own}
     assert not (missed := offered - ours.called), f"not timed: {missed}"

@@ -16,6 +16,6 @@ class Care(NamedTuple):
     """A search that comes this close to its feed's leader has joined it."""
 
 
-THOROUGH = Care(starts=5, near=9, alike=0.04, promise=0.2, same_basin=0.02)
+THOROUGH = Care(starts=8, near=99, alike=0.04, promise=0.2, same_basin=0.02)
 BRISK = Care(starts=3, near=2, alike=0.06, promise=0.03, same_basin=0.035)
-"""Under half the steps. It loses loading on many plants, so each site tries it before using it."""
+"""A third of the steps. It loses loading on many plants, so each site tries it before using it."""
