@@ -7,6 +7,7 @@ import tempfile
 import threading
 import time
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -162,22 +163,31 @@ def sameness(folder, site, count, seed):
         report(what, figure, "0.01 wt%; none in status, or in a dose beyond its tolerance", is_met)
 
 
+def against_the_peer(how, run, count, peer):
+    """The peer is timed before and after, and its quicker spell counts. Returns our seconds."""
+    before_s, (seconds, peak_gb), after_s = in_turn_s(peer)[0], run(), in_turn_s(peer)[0]
+    feed_s = min(before_s, after_s) / len(peer())
+    ratio = feed_s * count / CORES / seconds
+    figure = (
+        f"{seconds:.1f} s, {peak_gb:.2f} GB; {ratio:.1f}x the peer at {feed_s * 1e3:.1f} ms a feed"
+    )
+    report(f"{count:,} feeds, {how}", figure, "5x; a minute", ratio >= 5 and seconds <= 60)
+    return seconds
+
+
 def main():
     options = arguments(__doc__)
     usual, large, calls, compared = (
         (300, 3000, 5, 40) if options.quick else (50_000, 500_000, 300, 2000)
     )
     site, feeds = starter_site(), benchmark_feeds(calls, options.seed)
-    peer_s = in_turn_s(quickest_peer(site, feeds, ["fixed"]))[0] / len(feeds) * usual / CORES
+    peer = quickest_peer(site, feeds, ["fixed"])
     begin_table("batches")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         missions = {n: write_mission(folder / f"{n}.csv", n, options.seed) for n in (usual, large)}
         for how, run in (("upload to CSV", over_http), ("command line", by_command)):
-            usual_s, usual_gb = run(missions[usual], usual)
-            figure = f"{peer_s / usual_s:.1f}x the peer ({usual_s:.1f} s, {usual_gb:.2f} GB)"
-            is_met = peer_s >= 5 * usual_s and usual_s <= 60
-            report(f"{usual:,} feeds, {how}", figure, "5x; a minute", is_met)
+            usual_s = against_the_peer(how, partial(run, missions[usual], usual), usual, peer)
             large_s, large_gb = run(missions[large], large)
             figure = f"{large_s / usual_s:.1f}x the time ({large_s:.1f} s), {large_gb:.2f} GB"
             is_met = large_s <= 11 * usual_s and large_gb < 1.5
