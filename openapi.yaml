@@ -1122,6 +1122,12 @@ paths:
           type: string
           description: The level of every interval. It may not be below the plant's. Write a number, such
             as 0.95.
+      - name: min_chance
+        in: query
+        schema:
+          type: string
+          description: The least chance of truly meeting every property limit. It may not be below the
+            plant's. Write a number, such as 0.99.
       - name: heel
         in: query
         schema:
@@ -5957,6 +5963,10 @@ components:
           type: string
           description: The level of every interval. It may not be below the plant's. Write a number, such
             as 0.95.
+        min_chance:
+          type: string
+          description: The least chance of truly meeting every property limit. It may not be below the
+            plant's. Write a number, such as 0.99.
         heel:
           type: string
           description: What is already in the vessel. Write a JSON object.
@@ -6378,10 +6388,14 @@ components:
             maxLength: 200
             minLength: 1
             pattern: ^[^\x00]*$
-            title: Group
+          - type: boolean
+            const: false
           - type: 'null'
           title: Group
-          description: A column, such as the study, whose rows with one label stay in one fold.
+          description: 'A column whose rows with one label stay in one fold. Left out, a column that names
+            the study,
+
+            source or laboratory. False takes every row as independent.'
         models:
           items:
             oneOf:
@@ -6903,6 +6917,25 @@ components:
           type: integer
           title: Rows
           description: How many rows hold a value.
+        group:
+          anyOf:
+          - type: string
+            title: Group
+          - type: 'null'
+          title: Group
+          description: The column that named the groups.
+        held_out_by:
+          anyOf:
+          - type: string
+            enum:
+            - group
+            - cluster
+            - glass
+            title: Held Out By
+          - type: 'null'
+          title: Held Out By
+          description: 'What was held out whole: each `group`, each `cluster` of like glasses, or each
+            `glass`.'
         pairings:
           items:
             $ref: '#/components/schemas/PairingResult'
@@ -7099,14 +7132,24 @@ components:
         in_range:
           type: boolean
           title: In Range
-          description: Whether the glass lies inside the composition range that the models were trained
-            on.
+          description: Whether the glass lies inside the range and the region of the models' training
+            glasses.
         out_of_range:
           items:
             type: string
           type: array
           title: Out Of Range
           description: The bounds of that range that it breaks.
+        unusualness:
+          anyOf:
+          - type: number
+            title: Unusualness
+          - type: 'null'
+          title: Unusualness
+          description: '0 at the centre of the training glasses, and 1 at the edge of their region. Null
+            if no model
+
+            has a region.'
         kind:
           type: string
           const: experiment
@@ -7149,6 +7192,7 @@ components:
       - properties
       - in_range
       - out_of_range
+      - unusualness
       - composition
       - feed_index
       - feed_id
@@ -7362,6 +7406,17 @@ components:
             on the
 
             same discrete choices.'
+        nearest_glasses:
+          additionalProperties:
+            items:
+              $ref: '#/components/schemas/TrainingGlass'
+            type: array
+          type: object
+          title: Nearest Glasses
+          description: 'For each property, the training glasses nearest to the glass of that loading.
+            Empty for a
+
+            model that keeps none, and if no loading meets the limits.'
         smallest_conflict:
           anyOf:
           - items:
@@ -7382,6 +7437,7 @@ components:
       - waste_loading
       - prices
       - sensitivities
+      - nearest_glasses
       - smallest_conflict
       title: Explanation
       description: The reasons for a formulation's answer. Loadings are mass fractions.
@@ -7766,6 +7822,14 @@ components:
           - type: 'null'
           title: Inducing Points
           description: The size of a sparse process. Left out, it is exact up to 1,500 rows and 800 above.
+        alkali_features:
+          type: boolean
+          title: Alkali Features
+          description: 'Whether the kernel sees log-like fractions, the sums of alkalis and of alkaline
+            earths, and
+
+            the alkalis'' shares. It helps with silicate glasses of very different compositions.'
+          default: false
       additionalProperties: false
       type: object
       title: GaussianProcess
@@ -8611,6 +8675,20 @@ components:
           type: object
           title: Libraries
           description: The versions that made the model. Serving it needs none of them in particular.
+        held_out_by:
+          anyOf:
+          - type: string
+            enum:
+            - group
+            - cluster
+            - glass
+            title: Held Out By
+          - type: 'null'
+          title: Held Out By
+          description: 'What was held out whole: each `group` of `data.group`, each `cluster` of like
+            glasses, or
+
+            each `glass`. Null with no rows, and from release 0.1.0.'
         held_out:
           anyOf:
           - $ref: '#/components/schemas/RegressionReport'
@@ -9166,7 +9244,9 @@ components:
           enum:
           - fit
           - evidence
+          - skill
           - coverage
+          - local_coverage
           - widening
           - origin
           - reference_feeds
@@ -9205,6 +9285,16 @@ components:
           - type: 'null'
           title: Confidence
           description: The level of every interval. It may not be below the plant's.
+        min_chance:
+          anyOf:
+          - type: number
+            exclusiveMaximum: 1.0
+            minimum: 0.0
+            title: Min Chance
+          - type: 'null'
+          title: Min Chance
+          description: The least chance of truly meeting every property limit. It may not be below the
+            plant's.
         heel:
           anyOf:
           - $ref: '#/components/schemas/Heel'
@@ -9439,6 +9529,16 @@ components:
           - type: 'null'
           title: Confidence
           description: The level of every interval. It may not be below the plant's.
+        min_chance:
+          anyOf:
+          - type: number
+            exclusiveMaximum: 1.0
+            minimum: 0.0
+            title: Min Chance
+          - type: 'null'
+          title: Min Chance
+          description: The least chance of truly meeting every property limit. It may not be below the
+            plant's.
         heel:
           anyOf:
           - $ref: '#/components/schemas/Heel'
@@ -9968,6 +10068,16 @@ components:
           title: Confidence
           description: The level of every two-sided interval. A request may raise it.
           default: 0.9
+        min_chance:
+          type: number
+          exclusiveMaximum: 1.0
+          minimum: 0.0
+          title: Min Chance
+          description: 'The least chance that a glass truly meets every property limit at once. A request
+            may raise
+
+            it. With 0, only the intervals are limited.'
+          default: 0.95
         min_waste_loading:
           type: number
           maximum: 1.0
@@ -10229,20 +10339,31 @@ components:
         in_range:
           type: boolean
           title: In Range
-          description: Whether the glass lies inside the composition range that the models were trained
-            on.
+          description: Whether the glass lies inside the range and the region of the models' training
+            glasses.
         out_of_range:
           items:
             type: string
           type: array
           title: Out Of Range
           description: The bounds of that range that it breaks.
+        unusualness:
+          anyOf:
+          - type: number
+            title: Unusualness
+          - type: 'null'
+          title: Unusualness
+          description: '0 at the centre of the training glasses, and 1 at the edge of their region. Null
+            if no model
+
+            has a region.'
       additionalProperties: false
       type: object
       required:
       - properties
       - in_range
       - out_of_range
+      - unusualness
       title: Prediction
       description: One glass.
     Predictions:
@@ -10284,15 +10405,16 @@ components:
           description: The interval method.
           default: probability
         widening:
-          type: number
-          maximum: 10.0
-          minimum: 0.0
+          anyOf:
+          - type: number
+            maximum: 10.0
+            minimum: 0.0
+            title: Widening
+          - type: 'null'
           title: Widening
           description: "The interval is \xB1 widening \xB7 z posterior standard deviations of the log-odds,\
-            \ so that a limit\non the probability asks for more where data are few. It exceeds 1 because\
-            \ an optimiser picks\nthe glass where the model is most hopeful, and here no measurement noise\
-            \ absorbs that."
-          default: 1.6
+            \ so that a limit\non the probability asks for more where data are few. Left out, it is found\
+            \ from the folds."
       additionalProperties: false
       type: object
       title: Probability
@@ -11059,6 +11181,26 @@ components:
           type: number
           title: Confidence
           description: The level of every interval.
+        chance_within_limits:
+          anyOf:
+          - type: number
+            title: Chance Within Limits
+          - type: 'null'
+          title: Chance Within Limits
+          description: 'That the glass truly meets every property limit at once, given model and process
+            error.
+
+            Null where a model''s error cannot be told from measurement noise.'
+        unusualness:
+          anyOf:
+          - type: number
+            title: Unusualness
+          - type: 'null'
+          title: Unusualness
+          description: 'How far the glass is from the models'' training glasses: 0 at their centre, and
+            1 at the edge
+
+            of the region that recipes keep to. Null if no model has a region.'
         counted_as_others:
           items:
             type: string
@@ -11224,6 +11366,14 @@ components:
           type: boolean
           title: Matches
           description: Whether it gave the same masses and loading, or the same conflict.
+        why_different:
+          anyOf:
+          - type: string
+            title: Why Different
+          - type: 'null'
+          title: Why Different
+          description: Given if the original is from before `min_chance`, and comes out again without
+            that limit.
         original:
           oneOf:
           - $ref: '#/components/schemas/StoredRecipe'
@@ -11256,6 +11406,7 @@ components:
       type: object
       required:
       - matches
+      - why_different
       - original
       - replayed
       title: Replay
@@ -11663,7 +11814,8 @@ components:
       title: ScaledConformal
       description: "mean \xB1 q \xB7 sqrt(variance), where q is a quantile of cross-validated |error|\
         \ / sqrt(variance).\n\nThe variance is the fit's own. For a family without one it is s\xB2 (1\
-        \ + w \xB7 leverage), with the\nweight w that makes the held-out errors most likely. The final\
+        \ + w \xB7 leverage), with the\nweight w that makes the held-out errors most likely. Unless the\
+        \ fit has learnt its own noise,\nthe variance is then scaled to follow the errors' size. The final\
         \ fit uses every row."
     Scores:
       properties:
@@ -11721,6 +11873,16 @@ components:
           - type: 'null'
           title: Confidence
           description: The level of every interval. It may not be below the plant's.
+        min_chance:
+          anyOf:
+          - type: number
+            exclusiveMaximum: 1.0
+            minimum: 0.0
+            title: Min Chance
+          - type: 'null'
+          title: Min Chance
+          description: The least chance of truly meeting every property limit. It may not be below the
+            plant's.
         heel:
           anyOf:
           - $ref: '#/components/schemas/Heel'
@@ -12420,6 +12582,26 @@ components:
           type: number
           title: Confidence
           description: The level of every interval.
+        chance_within_limits:
+          anyOf:
+          - type: number
+            title: Chance Within Limits
+          - type: 'null'
+          title: Chance Within Limits
+          description: 'That the glass truly meets every property limit at once, given model and process
+            error.
+
+            Null where a model''s error cannot be told from measurement noise.'
+        unusualness:
+          anyOf:
+          - type: number
+            title: Unusualness
+          - type: 'null'
+          title: Unusualness
+          description: 'How far the glass is from the models'' training glasses: 0 at their centre, and
+            1 at the edge
+
+            of the region that recipes keep to. Null if no model has a region.'
         counted_as_others:
           items:
             type: string
@@ -12818,6 +13000,16 @@ components:
           - type: 'null'
           title: Confidence
           description: The level of every interval. It may not be below the plant's.
+        min_chance:
+          anyOf:
+          - type: number
+            exclusiveMaximum: 1.0
+            minimum: 0.0
+            title: Min Chance
+          - type: 'null'
+          title: Min Chance
+          description: The least chance of truly meeting every property limit. It may not be below the
+            plant's.
         heel:
           anyOf:
           - $ref: '#/components/schemas/Heel'
@@ -13124,10 +13316,14 @@ components:
             maxLength: 200
             minLength: 1
             pattern: ^[^\x00]*$
-            title: Group
+          - type: boolean
+            const: false
           - type: 'null'
           title: Group
-          description: Rows with one label in this column, such as a study, are held out together.
+          description: 'Rows with one label in this column share an error, and are held out together.
+            Left out, a
+
+            column that names the study, source or laboratory. False takes every row as independent.'
         settings:
           $ref: '#/components/schemas/TrainingSettings'
           description: 'Left out: a Gaussian process, as a classifier for a pass/fail property.'
@@ -13139,6 +13335,43 @@ components:
       - target
       title: Training
       description: A model to train.
+    TrainingGlass:
+      properties:
+        source:
+          anyOf:
+          - type: string
+            title: Source
+          - type: 'null'
+          title: Source
+          description: Its dataset and line, or the id of its measurement. Null if the model does not
+            say.
+        distance:
+          type: number
+          title: Distance
+          description: From the recipe's glass, in radii of the model's region.
+        glass:
+          additionalProperties:
+            type: number
+          type: object
+          title: Glass
+          description: Mass fractions.
+        measured:
+          type: number
+          title: Measured
+          description: In `unit`; 1 for a pass and 0 for a fail.
+        unit:
+          type: string
+          title: Unit
+      additionalProperties: false
+      type: object
+      required:
+      - source
+      - distance
+      - glass
+      - measured
+      - unit
+      title: TrainingGlass
+      description: A row that a model was trained on.
     TrainingSettings:
       properties:
         surrogate:
@@ -13210,7 +13443,8 @@ components:
           maximum: 20.0
           minimum: 2.0
           title: Folds
-          description: Of the cross-validation that calibrates and judges the model.
+          description: Of the cross-validation that calibrates and judges the model. With fewer groups,
+            one each.
           default: 5
         tuning:
           anyOf:
@@ -13364,6 +13598,26 @@ components:
           type: number
           title: Confidence
           description: The level of every interval.
+        chance_within_limits:
+          anyOf:
+          - type: number
+            title: Chance Within Limits
+          - type: 'null'
+          title: Chance Within Limits
+          description: 'That the glass truly meets every property limit at once, given model and process
+            error.
+
+            Null where a model''s error cannot be told from measurement noise.'
+        unusualness:
+          anyOf:
+          - type: number
+            title: Unusualness
+          - type: 'null'
+          title: Unusualness
+          description: 'How far the glass is from the models'' training glasses: 0 at their centre, and
+            1 at the edge
+
+            of the region that recipes keep to. Null if no model has a region.'
         counted_as_others:
           items:
             type: string
@@ -13385,8 +13639,10 @@ components:
         acceptable:
           type: boolean
           title: Acceptable
-          description: Whether every interval lies inside its limits, and the glass inside the models'
-            range.
+          description: 'Whether every interval lies inside its limits, the chance reaches `min_chance`,
+            and the glass
+
+            lies inside the models'' range.'
         broken:
           items:
             type: string
@@ -13468,6 +13724,16 @@ components:
           - type: 'null'
           title: Confidence
           description: The level of every interval. It may not be below the plant's.
+        min_chance:
+          anyOf:
+          - type: number
+            exclusiveMaximum: 1.0
+            minimum: 0.0
+            title: Min Chance
+          - type: 'null'
+          title: Min Chance
+          description: The least chance of truly meeting every property limit. It may not be below the
+            plant's.
         heel:
           anyOf:
           - $ref: '#/components/schemas/Heel'

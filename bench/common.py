@@ -11,12 +11,15 @@ from contextlib import contextmanager
 from statistics import median
 
 import httpx2 as httpx
+import numpy as np
 
 from bench.sites import site_in
 from models import simulation
 from models.rebuild import PLANT
 from vitrify.chemistry.feed import Feed
+from vitrify.engines.formulate import formulate
 from vitrify.formulation.plant import Plant
+from vitrify.formulation.request import Options
 from vitrify.formulation.site import ServedModel, Site
 
 KEY = "a-key-for-benchmarks-only"
@@ -68,6 +71,12 @@ def benchmark_feeds(count, seed):
         Feed(id=f"feed-{row}", unit="mol/L", composition=composition, volume_l=1000)
         for row, composition in enumerate(simulation.draw_feeds(count, seed))
     ]
+
+
+def optima(site, feeds, engine="sqp"):
+    """The loadings, with 0 for no recipe, and the glasses."""
+    batches = [outcome.batch for outcome in formulate(site, feeds, Options(engine=engine), 1e6)]
+    return [b.waste_loading if b else 0 for b in batches], np.array([b.glass for b in batches if b])
 
 
 def timed(function, *args):

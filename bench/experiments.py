@@ -11,8 +11,7 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from bench.common import begin_table, benchmark_feeds, report, site_of, table_row
-from bench.honesty import optima
+from bench.common import begin_table, benchmark_feeds, optima, report, site_of, table_row
 from models import simulation
 from models.rebuild import train_models
 from vitrify.formulation.site import Site

@@ -1,7 +1,7 @@
 """A simulated plant of 60 components, 20 chemicals and 12 properties, with tables of any length.
 
 Every function is invented. Nine properties are linear with a few products. Three also have a ripple
-that no quadratic follows, so that the default model takes a local kernel for them.
+that no quadratic follows, so that the default model serves them with its kernel.
 """
 
 import numpy as np

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bench.common import arguments, begin_table, benchmark_feeds, report, site_of
-from bench.honesty import optima
+from bench.common import arguments, begin_table, benchmark_feeds, optima, report, site_of
 from models import simulation
 from models.rebuild import PLANT, train_models
 from vitrify.formulation.site import ServedModel

@@ -24,7 +24,8 @@ from vitrify.tables.glasses import read_glass_table
 from vitrify.uncertainty.scaled_conformal import ScaledConformal
 
 MEASURED = Path(__file__).parents[1] / "tests" / "data" / "sciglass_conductivity.csv"
-FOLD_SEEDS = (1, 2, 3)  # the default's form was chosen with seed 0, on this same table
+FOLD_SEEDS = (1, 2, 3)  # the alkali features were chosen with seed 0, on this same table
+FOR_SILICATES = GaussianProcess(kernel="matern32 * dot + dot", alkali_features=True)
 
 
 def fit_peer(sample):
@@ -49,21 +50,24 @@ def peer_rmse(sample, seed):
 
 
 def accuracy(quick):
-    sample = sample_from_table(read_glass_table(MEASURED), "conductivity", scale="log")
+    sample = sample_from_table(read_glass_table(MEASURED), "conductivity", scale="log", group=False)
     if quick:
         sample = sample.take(np.arange(0, len(sample.values), 7))
     seeds = FOLD_SEEDS[: 1 if quick else None]
-    own, mixture = (
+    own, silicate, mixture = (
         [
             cross_validate(sample, learner, ScaledConformal(), 5, seed).regression_report()
             for seed in seeds
         ]
-        for learner in (GaussianProcess(), PartialQuadraticMixture())
+        for learner in (GaussianProcess(), FOR_SILICATES, PartialQuadraticMixture())
     )
     rmse, covers, rmsce = np.transpose([(r.rmse, r.coverage, r.rmsce) for r in own])
     mixture_rmse, theirs = [r.rmse for r in mixture], [peer_rmse(sample, seed) for seed in seeds]
     is_met = rmse.max() <= 0.30 and (rmse < mixture_rmse).all()
     report("SciGlass RMSE in ln units", span(rmse), "0.30; at least 0.32, and below PQM", is_met)
+    table_row(
+        "The same with `alkali_features` and its kernel", span([r.rmse for r in silicate]), ""
+    )
     figure = f"PQM {span(mixture_rmse)}; scikit-learn's Matern plus linear {span(theirs)}"
     table_row("The same for the peers", figure, "")
     is_met = covers.min() >= 0.88 and covers.max() <= 0.93
@@ -96,7 +100,7 @@ def simulated(rows, seed, rippled):
 def train_default(sample):
     settings = TrainingSettings()
     model = train(sample, settings, unit="Pa.s", scale="log", origin="simulated", data={})
-    return "products" if isinstance(model.predictor.mean, Quadratic) else "a local kernel"
+    return "quadratics" if isinstance(model.predictor.mean, Quadratic) else "a local kernel"
 
 
 def fit_peer_once(sample):
@@ -120,7 +124,7 @@ def in_fresh_process(work, sample):
 
 def training(quick, seed):
     usual, large = (120, 350) if quick else (566, 20_000)
-    for rows, most_s in ((usual, 15), (large, 300)):
+    for rows, most_s in ((usual, 10), (large, 120)):
         for rippled in (False, True):
             sample = simulated(rows, seed, rippled)
             form, seconds, peak_mb = in_fresh_process(train_default, sample)
@@ -129,10 +133,10 @@ def training(quick, seed):
                 peer_s = in_fresh_process(fit_peer_once, sample)[1]
                 figure += f"; {peer_s / seconds:.0f}x one fit by scikit-learn"
             what, is_met = (
-                f"Training on {rows:,} rows, with {form}",
-                seconds <= most_s and peak_mb < 2000,
+                f"Training on {rows:,} rows{' with a ripple' * rippled}; served as {form}",
+                seconds <= most_s and peak_mb < 1000,
             )
-            report(what, figure, f"{most_s} s, 2,000 MB", is_met)
+            report(what, figure, f"{most_s} s, 1,000 MB", is_met)
 
 
 if __name__ == "__main__":

@@ -52,8 +52,9 @@ def paper_models():
         predictor = Predictor(
             mean, Quadratic.flat(sd**2, 20), ConformalMultiplier(np.sort(errors) / sd)
         )
-        models[name] = replace(served.model, predictor=predictor)
-    return processes, site_of(models, errorless_plant())
+        models[name] = replace(served.model, predictor=predictor, region=None)
+    # The paper has neither a region nor a limit on the chance.
+    return processes, site_of(models, errorless_plant().model_copy(update={"min_chance": 0}))
 
 
 def by_gekko_ml(processes, site, feed):

@@ -18,10 +18,13 @@ PLANT = Plant.model_validate(yaml.safe_load((simulation.STARTER / "plant.yaml").
 
 def train_models(glasses, values, settings=None, data=None):
     """A model of each property, valid only where the real glasses lie too."""
-    models = {}
+    models, rows = {}, np.arange(len(glasses))
+    sources = (
+        np.array([f"{data['file']}, line {row + 2}" for row in rows], object) if data else None
+    )
     for name, column in values.items():
         model = train(
-            Sample(simulation.COMPONENTS, glasses, column, np.arange(len(glasses))),
+            Sample(simulation.COMPONENTS, glasses, column, rows, sources),
             settings or TrainingSettings(),
             unit=PLANT.properties[name].unit,
             scale=simulation.SCALES[name],

@@ -3,12 +3,14 @@
 import casadi
 import numpy as np
 
+from vitrify.formulation.chance import LOG_ODDS_PER_SD
+
 
 class Ipopt:
     """For quadratic models, a fixed feed size and no heel: the benchmark's case."""
 
     def __init__(self, problem):
-        site, limits = problem.site, problem.site.property_limits
+        site, limits = problem.site, problem.site.modelled_limits
         count, size = problem.most.shape[1], site.columns.size
         x, waste, variance = (casadi.SX.sym("v", n) for n in (count, size, size))
         per_kg = casadi.SX.sym("per_kg")
@@ -23,19 +25,25 @@ class Ipopt:
             s.constant + casadi.dot(casadi.DM(s.linear) + casadi.DM(s.hessian) @ g / 2, g)
             for s in site.stack.surrogates
         ]
-        margins = []
+
+        def dosed(margin):
+            slope = casadi.gradient(margin, g)
+            effect = chemicals @ slope - casadi.dot(slope, g) - casadi.gradient(margin, w) * w
+            worst = margin - casadi.dot(leeway, casadi.fabs(effect))
+            return casadi.substitute(worst, casadi.vertcat(g, w), casadi.vertcat(glass, share))
+
+        margins, against = [], 1
         for row, (mean, sign) in enumerate(zip(limits.property, limits.sign.tolist(), strict=True)):
             gap = own[mean] - float(limits.constant[row]) - casadi.dot(limits.weights[row], g)
             slope = casadi.gradient(gap, g)
-            process = (z * w) ** 2 * casadi.dot(variance, (slope - casadi.dot(slope, g)) ** 2)
-            model = float(problem.level.model[mean]) ** 2 * own[limits.variance[row]]
-            margin = sign * gap - casadi.sqrt(model + process)
-            slope = casadi.gradient(margin, g)
-            effect = chemicals @ slope - casadi.dot(slope, g) - casadi.gradient(margin, w) * w
-            dosed = margin - casadi.dot(leeway, casadi.fabs(effect))
-            margins.append(
-                casadi.substitute(dosed, casadi.vertcat(g, w), casadi.vertcat(glass, share))
-            )
+            process = w**2 * casadi.dot(variance, (slope - casadi.dot(slope, g)) ** 2)
+            total, noise = own[limits.variance[row]], own[limits.noise[row]]
+            model = float(problem.level.reach[row]) ** 2 * total
+            margins.append(dosed(sign * gap - casadi.sqrt(model + z**2 * process + 1e-24)))
+            if scale := float(site.error_scale[row]):
+                room = dosed(sign * gap / casadi.sqrt(scale * total - noise + process))
+                against *= 1 + casadi.exp(-LOG_ODDS_PER_SD * room)
+        margins.append(-casadi.log(against - 1) - problem.level.least_log_odds)
         for weights in map(casadi.DM, site.linear_limits.weights):
             process = z * share * casadi.sqrt(casadi.dot(variance, weights**2))
             margins.append(

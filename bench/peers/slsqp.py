@@ -6,27 +6,32 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 
 from bench.sites import posed
+from vitrify.formulation.chance import LOG_ODDS_PER_SD, chance_of_all
 from vitrify.formulation.check import assess
 from vitrify.formulation.margins import linear_margins, property_margins
 
 
 def slsqp(problem, start, scale=10.0, tolerance=1e-5):
     """Written for one feed and quadratic models, and so leaner than our own general code."""
-    site, limits, waste = problem.site, problem.site.property_limits, problem.oxides[0, 0]
+    site, limits, waste = problem.site, problem.site.modelled_limits, problem.oxides[0, 0]
     chemicals, slope, variance = (
         problem.oxides[0, 1:-1],
         problem.glass_slope[0],
         problem.analysis_variance[0],
     )
-    (constant,), (linear,), (hessians, _) = site.limit_stack.expand(np.zeros((1, len(waste))))
-    count, sign = len(limits.sign), limits.sign[:, None]
+    # For each limit: the mean, then the squared half width, then the variance of the error.
+    count, sign = len(limits.sign), np.tile(limits.sign, 2)[:, None]
+    mixes = problem.level.to_limits * np.repeat([1, 2, 2], count)[:, None]
+    (constant,), (linear,), (hessians, _) = site.stack.expand(np.zeros((1, len(waste))))
+    constant, linear, hessians = mixes @ constant, mixes @ linear, np.tensordot(mixes, hessians, 1)
     constant[:count] -= limits.constant
     linear[:count] -= limits.weights
-    model, process = problem.level.model[limits.property] ** 2, problem.level.process**2
+    twice, process = np.tile(np.arange(count), 2), np.repeat([problem.level.process**2, 1], count)
+    counts, least = site.error_scale > 0, problem.level.least_log_odds
     rounding = problem.rounding_kg[0] * problem.per_kg_origin[0]
     rows = linear_margins(problem, start[None])
     offset, slack = rows.value[0] - rows.jacobian[0] @ start, problem.slack[0]
-    jacobian = np.vstack([np.zeros((count, len(start))), rows.jacobian[0]])
+    jacobian = np.vstack([np.zeros((count + 1, len(start))), rows.jacobian[0]])
     tie_break, pull = (
         problem.tie_break_hessian[0],
         problem.tie_break_slope[0] - problem.objective[0],
@@ -41,35 +46,37 @@ def slsqp(problem, start, scale=10.0, tolerance=1e-5):
         gradient = linear + hessians @ glass
         value = constant + (gradient + linear) @ glass / 2
         gradient -= (gradient @ glass)[:, None]
-        shift = gradient[:count] * variance * (process * share**2)
-        spread = np.vecdot(shift, gradient[:count])
-        width = np.sqrt(model * value[count:] + spread)
+        shift = gradient[:count] * variance * share**2
+        spread = np.vecdot(shift, gradient[:count])[twice] * process
+        width = np.sqrt(value[count:] + spread + 1e-24)
         gain = shift.sum(axis=1)[:, None]
         turn = np.matvec(hessians[:count], shift - gain * glass) - gain * gradient[:count]
-        by_glass = (
-            sign * gradient[:count]
-            - (model[:, None] * gradient[count:] / 2 + turn) / width[:, None]
-        )
-        effect = by_glass @ chemicals.T + (spread / width - by_glass @ glass)[:, None]
+        distance, per_width = limits.sign * value[:count], 1 / width
+        per_width[count:] *= distance / width[count:] * counts
+        widening = gradient[count:] / 2 + turn[twice] * process[:, None]
+        by_glass = sign * gradient[twice] - widening * per_width[:, None]
+        effect = by_glass @ chemicals.T + (spread * per_width - by_glass @ glass)[:, None]
         leeway = site.dosing_tolerance * x + rounding * share
-        margins = limits.sign * value[:count] - width - np.abs(effect) @ leeway
-        last.update(
-            x=x.tobytes(), value=np.concatenate([margins, offset + jacobian[count:] @ x]) + slack
-        )
-        last["rest"] = glass, by_glass, effect, leeway, width, spread / (width * share)
+        dosed = distance[twice] - np.abs(effect) @ leeway
+        per_sd = LOG_ODDS_PER_SD / width[count:]
+        odds = np.where(counts, dosed[count:] * per_sd, np.inf)
+        chance = chance_of_all(odds[None], limits.both_sides)
+        margins = dosed[:count] - width[:count], chance.log_odds - least
+        others = offset + jacobian[count + 1 :] @ x
+        last.update(x=x.tobytes(), value=np.concatenate([*margins, others]) + slack)
+        last["rest"] = glass, by_glass, effect, leeway, per_width, spread * per_width / share
+        last["weights"] = chance.weights[0] * per_sd
         return last
 
     def differentiate(x):
-        glass, by_glass, effect, leeway, width, by_share = evaluate(x)["rest"]
+        glass, by_glass, effect, leeway, per_width, by_share = evaluate(x)["rest"]
         worst = np.sign(effect) * leeway
         moved = worst @ chemicals - worst.sum(axis=1)[:, None] * glass
-        bend = sign * np.matvec(hessians[:count], moved) - (model / (2 * width))[
-            :, None
-        ] * np.matvec(hessians[count:], moved)
+        bend = sign * np.matvec(hessians[twice], moved)
+        bend -= per_width[:, None] / 2 * np.matvec(hessians[count:], moved)
         total = (by_glass * (1 + worst.sum(axis=1))[:, None] - bend) @ slope.T + by_share[:, None]
-        jacobian[:count] = (
-            total - np.abs(effect) * site.dosing_tolerance + (np.abs(effect) @ rounding)[:, None]
-        )
+        total += (np.abs(effect) @ rounding)[:, None] - np.abs(effect) * site.dosing_tolerance
+        jacobian[:count], jacobian[count] = total[:count], last["weights"] @ total[count:]
         return jacobian
 
     def cost(x):

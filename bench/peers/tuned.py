@@ -32,7 +32,7 @@ def _starts(source, count):
         if count >= len(starts):
             return starts
         margins = property_margins(problem.take(np.zeros(len(starts), int)), starts).value
-        return starts[np.argsort(-(margins / problem.site.typical_sd).min(axis=1))[:count]]
+        return starts[np.argsort(-(margins / problem.give[: margins.shape[1]]).min(axis=1))[:count]]
 
     return starts_of
 

@@ -24,7 +24,12 @@ def test_a_recipe_is_stored_listed_and_replayed(client, feed):
     (line,) = history(client, feed)
     assert line == {name: recipe[name] for name in line}
     replay = client.post(f"/v1/formulations/{recipe['id']}/replay").json()
-    assert replay == {"matches": True, "original": recipe, "replayed": recipe}
+    assert replay == {
+        "matches": True,
+        "why_different": None,
+        "original": recipe,
+        "replayed": recipe,
+    }
 
 
 def test_no_feasible_recipe_is_a_stored_422(client, feed):

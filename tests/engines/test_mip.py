@@ -49,8 +49,8 @@ def plane_models():
 
 
 @cache
-def site_of(family):
-    return site_with(plane_models() | trained(family))
+def site_of(family, min_chance=0.95):
+    return site_with(plane_models() | trained(family), min_chance=min_chance)
 
 
 @cache
@@ -91,12 +91,20 @@ def test_an_embedded_model_with_fixed_inputs_is_the_model(name):
 def test_a_recipe_is_near_its_bound_and_holds_at_every_corner(family):
     site, outcome = site_of(family), answer(family)
     assert outcome.status == "optimal" and not outcome.cut_short
-    assert 0 <= outcome.loading_bound / outcome.batch.waste_loading - 1 < 0.01
+    # The bound is loose by a part of what the limit on the chance costs.
+    assert "min_chance" in outcome.limits
+    assert 0 <= outcome.loading_bound / outcome.batch.waste_loading - 1 < 0.015
     glasses = corner_glasses(site, AP107, outcome.batch.additions_kg)
     corrosion = site.models["k3_corrosion"].model.predictor
     assert (
         corrosion.mean.predict(glasses) + corrosion.half_width(glasses, 0.9) <= np.log(0.04)
     ).all()
+
+
+@pytest.mark.parametrize("family", ["gbt", "linear_tree"])
+def test_with_intervals_alone_the_bound_is_within_one_percent(family):
+    outcome = solve(site_of(family, 0), AP107, "mip")
+    assert 0 <= outcome.loading_bound / outcome.batch.waste_loading - 1 < 0.01
 
 
 @pytest.mark.parametrize("family", ["gbt", "linear_tree", "relu"])

@@ -12,7 +12,7 @@ from models import simulation
 from models.rebuild import PLANT, train_models
 from tests import plants
 from vitrify.engines.sqp.engine import solve
-from vitrify.learning.experiments.candidates import chance_within_limits
+from vitrify.learning.experiments.candidates import chance_of_passing
 from vitrify.learning.experiments.frontier import REACH, Frontier
 from vitrify.learning.experiments.lagrangian import LagrangianMean
 from vitrify.learning.experiments.loading_gain import LoadingGain
@@ -99,7 +99,7 @@ def test_a_feed_with_no_recipe_still_gets_experiments(method):
 
 
 def test_prices_from_predictions_are_the_engines_own():
-    frontier = Frontier.of(plants.starter(), list(PLANT.reference_feeds))
+    frontier = Frontier.of(plants.site_with(min_chance=0), list(PLANT.reference_feeds))
     own = solve(frontier.problem).prices[:, : frontier.prices.shape[1]]
     assert own.max() > 0.01
     assert frontier.prices.mean(axis=0) == pytest.approx(own.mean(axis=0), rel=0.35, abs=0.005)
@@ -113,7 +113,7 @@ def test_the_chance_is_the_share_of_simulated_measurements_within_limits():
     room = limits.sign * (measured[:, limits.property] - limits.at(glasses[:, None])[0])
     share = (room >= 0).all(axis=1).reshape(len(pool), -1).mean(axis=1)
     assert np.ptp(share) > 0.5
-    assert abs(chance_within_limits(site, pool) - share).mean() < 0.08
+    assert abs(chance_of_passing(site, pool) - share).mean() < 0.08
 
 
 def test_the_expected_lagrangian_is_the_mean_of_sampled_ones():

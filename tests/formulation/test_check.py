@@ -26,7 +26,7 @@ def test_every_corner_of_the_dosing_intervals_meets_every_limit(chemical):
         margins = assess(
             exact, case.charge.take(np.zeros(len(corners), int)), corners, case.demands.level
         ).margins
-        assert 0 <= margins.min() < (0.02 if chemical else 1e-4)
+        assert 0 <= margins.min() < (0.02 if chemical else 0.002 * site.typical_sd.max())
         np.testing.assert_allclose(
             doses / site.resolution_kg, np.round(doses / site.resolution_kg), atol=1e-6
         )

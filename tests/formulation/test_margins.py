@@ -23,6 +23,11 @@ def _margins(problem, x):
     return np.hstack([part.value for part in parts]), np.hstack([part.jacobian for part in parts])
 
 
+def _units(site, count):
+    """The chance's margin is in log-odds, about ten to a standard deviation of a property."""
+    return np.where(np.arange(count) == site.chance_row, site.give[site.chance_row], 1)
+
+
 def _without_dosing(site):
     return plants.site_with(**site.plant.model_dump() | {"chemical": EXACT_DOSES})
 
@@ -35,14 +40,18 @@ def test_jacobians_match_finite_differences(make, size):
     many = case.problem.take(np.zeros(count, int))
     ahead, behind = (_margins(many, x + way * 1e-6 * np.eye(count))[0] for way in (1, -1))
     # The curvature of a limit that moves with the batched glass is left out of the Jacobian.
+    unit = _units(case.site, ahead.shape[1])[:, None]
     np.testing.assert_allclose(
-        _margins(case.problem, x)[1][0], (ahead - behind).T / 2e-6, rtol=1e-4, atol=5e-3
+        _margins(case.problem, x)[1][0] / unit,
+        (ahead - behind).T / 2e-6 / unit,
+        rtol=1e-4,
+        atol=5e-3,
     )
 
 
 def test_curvature_matches_finite_differences():
     case = _case(plants.site_with(chemical=EXACT_DOSES), rsd=0.0)
-    x, weights = case.solution.x, np.arange(1.0, 8)[None]
+    x, weights = case.solution.x, np.append(np.arange(1.0, 9), 0)[None]
     many = case.problem.take(np.zeros(x.size, int))
     ahead, behind = (
         property_margins(many, x + way * 1e-6 * np.eye(x.size)).jacobian for way in (1, -1)
@@ -53,6 +62,17 @@ def test_curvature_matches_finite_differences():
     )
 
 
+def test_the_curvature_of_the_chance_is_near_its_finite_differences():
+    case = _case(plants.site_with(chemical=EXACT_DOSES), rsd=0.0)
+    x, many = case.solution.x, case.problem.take(np.zeros(case.solution.x.size, int))
+    ahead, behind = (
+        property_margins(many, x + way * 1e-6 * np.eye(x.size)).jacobian[:, -1] for way in (1, -1)
+    )
+    margins, exact = property_margins(case.problem, x), (behind - ahead) / 2e-6
+    curvature = property_curvature(case.problem, margins, np.eye(margins.value.size)[-1:])
+    assert np.linalg.norm(curvature[0] - exact) < 0.05 * np.linalg.norm(exact)
+
+
 @pytest.mark.parametrize("make", [plants.starter, plants.real_plant])
 @pytest.mark.parametrize("size", [{}, {"glass_mass_kg": 900}, {"vessel_volume_l": 1700}])
 def test_the_check_and_the_engines_see_the_same_margins(make, size):
@@ -60,5 +80,6 @@ def test_the_check_and_the_engines_see_the_same_margins(make, size):
     x = case.solution.x
     checked = assess(case.site, case.charge, case.problem.doses_kg(x), case.demands.level)
     own = _margins(case.problem, x)[0][:, : checked.margins.shape[1]]
-    np.testing.assert_allclose(checked.margins, own, atol=6e-4, rtol=0.01)
+    unit = _units(case.site, own.shape[1])
+    np.testing.assert_allclose(checked.margins / unit, own / unit, atol=6e-4, rtol=0.01)
     assert checked.waste_loading == pytest.approx(case.problem.loading(x), abs=1e-5)

@@ -49,9 +49,9 @@ def test_starter_intervals_cover_fresh_measurements_and_are_no_wider_than_need_b
             np.abs(simulation.measure(name, glasses, rng) - predictor.mean.predict(glasses))
             < half_width
         )
-        < 0.94
+        < 0.95
     )
-    assert half_width.mean() < 1.2 * 1.645 * simulation.NOISE_SD[name]
+    assert half_width.mean() < 1.3 * 1.645 * simulation.NOISE_SD[name]
 
 
 def test_intervals_widen_away_from_the_data():

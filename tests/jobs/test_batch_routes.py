@@ -101,7 +101,9 @@ def test_a_batch_in_workers_matches_single_requests_and_its_own_rows(client, run
         .get_sheet_by_index(0, load_merged_cells=False)
         .to_python()
     )
-    assert [row[-1] for row in cells[1:]] == [row["formulation_id"] for row in rows]
+    assert [row[cells[0].index("formulation_id")] for row in cells[1:]] == [
+        row["formulation_id"] for row in rows
+    ]
 
 
 def test_every_row_of_a_lab_file_is_an_outcome_that_replays(own_client, run):

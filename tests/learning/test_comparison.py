@@ -101,7 +101,9 @@ def test_a_folds_own_values_affect_nothing_that_is_said_of_it(file, tuning):
 def test_a_failure_is_reported_and_the_study_goes_on(file, monkeypatch):
     monkeypatch.setattr(SupportVectors, "fit", lambda *_: 1 / 0)
     unknown = {"family": "pqm", "products": [["SiO2", "ZrO2"]]}
-    found = compare(file, models=[unknown, {"family": "svr"}, LINEAR], intervals=[DELTA])
+    found = compare(
+        file, models=[unknown, {"family": "svr"}, LINEAR], intervals=[DELTA], group=False
+    )
     good, bad, broken = found.pairings
     assert good.rmse < 0.2 and bad.rmse is None
     assert "ZrO2" in bad.error and "ZeroDivisionError" in broken.error
@@ -116,7 +118,7 @@ def test_a_failure_is_reported_and_the_study_goes_on(file, monkeypatch):
         ({"scale": "logit"}, "neither a pass nor a fail"),
         ({"models": [LINEAR], "intervals": [{"method": "gaussian"}]}, "does not go with"),
         ({"models": [{"family": "logistic"}]}, "pass/fail"),
-        ({"group": "study", "folds": 6}, "at least 6"),
+        ({"group": "furnace"}, "there is none"),
     ],
 )
 def test_a_senseless_study_is_refused_before_any_fit(file, settings, cause):

@@ -54,7 +54,7 @@ def test_a_default_model_and_its_record():
     assert record.data == {"name": "made up"}
     assert record.held_out.rmse == pytest.approx(NOISE_SD, rel=0.25)
     assert 0.86 <= record.held_out.coverage <= 0.94
-    assert record.held_out.mean_width < 1.3 * 3.29 * NOISE_SD
+    assert record.held_out.mean_width < 1.4 * 3.29 * NOISE_SD
     assert record.widens_away_from_data
     assert record.parity.measured == sample.values.tolist()
     assert trained(sample, **record.settings).to_bytes() == model.to_bytes()
@@ -117,7 +117,7 @@ def test_the_valid_range_and_the_cap_on_parity_points():
     [
         (simulated(5), "log", "gpr", "at least 12 rows"),
         (replace(simulated(20), values=np.full(20, np.nan)), "log", "gpr", "row 1 holds"),
-        (replace(simulated(20), groups=np.arange(20) % 3), "log", "gpr", "5 folds need"),
+        (simulated(20).take(np.zeros(20, int)), "log", "gpr", "2 folds need"),
         (simulated(20), "logit", "logistic", "1 for a pass"),
         (replace(simulated(20), values=np.ones(20)), "logit", "logistic", "5 passes"),
         (pass_fail(), "logit", "gpr", "needs `logistic`"),

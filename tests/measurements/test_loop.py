@@ -99,9 +99,12 @@ def test_the_hold_hides_no_large_shift_and_widening_ends(
     refusal = quiet_client.post("/v1/optimize", json={"feed": feed, "engine": "sqp"})
     assert refusal.json()["title"] == "No feasible recipe"
     assert send(*specimens(200, 3.0))["alarms"] == []
-    for _ in range(3):
+    for _ in range(2):
         send(*specimens(10, 50.0))
-    assert (drift()["version"], drift()["widening"]) == (3, pytest.approx(100))
+    widest = drift()["version"]
+    assert drift()["widening"] == pytest.approx(100)
+    send(*specimens(10, 50.0))
+    assert drift()["version"] == widest
 
 
 def test_racing_instances_widen_once(service, settings, specimens):

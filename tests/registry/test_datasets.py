@@ -10,6 +10,7 @@ from vitrify.learning.samples import sample_from_table, sample_from_tables
 from vitrify.tables.cells import Decimals
 from vitrify.tables.glasses import read_glass_table
 from vitrify.tables.writer import stream_table
+from vitrify.uncertainty.folds import inseparable_sets
 from vitrify.usecases.datasets import open_dataset
 from vitrify.usecases.training import Training, train_model
 
@@ -55,7 +56,7 @@ def test_a_sample_drops_gaps_and_joins_replicates_and_groups(tmp_path):
     sample = sample_from_table(table_of(tmp_path, SMALL), "eta", scale="log", group="study")
     assert sample.components == ("SiO2", "Na2O", "Others")
     assert np.exp(sample.values) == pytest.approx([2, 3, 0.5, 4, 5])
-    assert sample.groups.tolist() == [0, 0, 1, 0, 2]
+    assert inseparable_sets(sample).tolist() == [0, 0, 1, 0, 2]
     with pytest.raises(InvalidInputError, match="line 6: 0 has no logarithm"):
         sample_from_table(table_of(tmp_path, SMALL.replace(b",4,", b",0,")), "eta", scale="log")
 
@@ -146,6 +147,7 @@ def test_training_is_a_job_whose_version_does_not_serve(own_client):
     while (job := own_client.get(place).json())["state"] in ("queued", "running"):
         time.sleep(0.05)
     assert (job["state"], job["result"]["version"]) == ("succeeded", 2)
+    assert (job["result"]["group"], job["result"]["held_out_by"]) == (None, "cluster")
     first, second = own_client.get("/v1/models/demo-law-viscosity").json()
     assert (first["champion"], second["champion"]) == (True, False)
     assert (second["family"], second["rows"], second["origin"]) == ("pqm", 566, "simulated")

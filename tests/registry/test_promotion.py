@@ -165,7 +165,9 @@ def test_two_promotions_at_once_both_land_and_solve_elsewhere(
 
 @pytest.mark.parametrize(("observed", "found"), [(0.7, ["coverage"]), (0.93, []), (1.0, [])])
 def test_a_classifier_may_not_promise_more_passes_than_came(viscosity, observed, found):
-    scores = dict.fromkeys(("pass_rate", "brier", "log_loss", "accuracy", "rmsce"), 0.5)
+    scores = dict.fromkeys(("pass_rate", "brier", "log_loss", "accuracy", "rmsce"), 0.5) | {
+        "brier": 0.1
+    }
     bins = [{"rows": 100, "predicted": 0.95, "observed": observed}]
     reports = {"held_out": None, "classification": {"rows": 100, "bins": bins, **scores}}
     candidate = ServedModel("m", 1, replace(viscosity, record=viscosity.record | reports))

@@ -10,8 +10,12 @@ from fastapi.testclient import TestClient
 
 from models import simulation
 from vitrify.api.app import create_app
+from vitrify.formulation.prediction import PredictRequest, predict
+from vitrify.formulation.recipe import describe_recipe
 from vitrify.settings import Settings
+from vitrify.store import outcomes as outcome_store
 from vitrify.uncertainty.property_model import PropertyModel
+from vitrify.usecases import tasks
 from vitrify.usecases.keys import set_up_admin_key
 from vitrify.usecases.models import export_model
 from vitrify.usecases.service import open_service
@@ -47,16 +51,48 @@ def test_every_answer_reads_as_it_did(stored):
 
 
 def test_every_outcome_replays(stored):
-    """To within the dosing tolerance: another processor or solver may differ by a gram."""
-    _, api, answers = stored
+    """To within the dosing tolerance: another processor or solver may differ by a gram.
+
+    A replay that differs by more says why, and that reason holds.
+    """
+    service, api, answers = stored
     outcomes = {path: then for path, then in answers.items() if "status" in then}
     assert {then["status"] for then in outcomes.values()} == {"optimal", "infeasible", "invalid"}
     for path, then in outcomes.items():
-        now = api.post(f"{path}/replay").json()["replayed"]
+        replay = api.post(f"{path}/replay").json()
+        now = replay["replayed"]
         assert (now["status"], now.get("models")) == (then["status"], then.get("models"))
+        if replay["why_different"]:
+            assert "min_chance" in replay["why_different"] and not replay["matches"]
+            assert now.get("waste_loading", 0) < then.get("waste_loading", 1)
+            now = _without_least_chance(service, then["id"])
         assert now.get("waste_loading") == pytest.approx(then.get("waste_loading"), abs=1e-5)
         masses = ([dose["mass_kg"] for dose in own.get("additions", [])] for own in (now, then))
         np.testing.assert_allclose(*masses, rtol=5e-3, atol=0.01)
+
+
+def _without_least_chance(service, formulation_id):
+    with service.database.read() as connection:
+        kept = outcome_store.get(connection, formulation_id)
+    site = service.site(kept.model_set_id)
+    again = tasks.without_least_chance(site, tasks.solve_one, kept.request, 30)
+    return describe_recipe(site, again).model_dump() if again.batch else {}
+
+
+def test_the_models_of_the_first_release_predict_exactly_as_they_did(stored):
+    """A stored recipe holds what its models said of its glass."""
+    service, _, answers = stored
+    recipes = [then for then in answers.values() if then.get("status") == "optimal"]
+    for then in recipes:
+        with service.database.read() as connection:
+            site = service.site(outcome_store.get(connection, then["id"]).model_set_id)
+        (now,) = predict(
+            site, PredictRequest(glasses=[then["glass"]], confidence=then["confidence"])
+        ).predictions
+        for name, own in then["properties"].items():
+            assert now.properties[name].value == pytest.approx(own["value"], rel=1e-10)
+            assert now.properties[name].interval == pytest.approx(own["model_interval"], rel=1e-10)
+    assert recipes
 
 
 def test_every_model_still_predicts_the_simulated_truth(stored):

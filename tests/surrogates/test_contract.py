@@ -13,18 +13,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.surrogates.samples import glasses, simulated
-from vitrify.errors import InvalidInputError
 from vitrify.surrogates import stored
 from vitrify.surrogates.algebra import Algebra
 from vitrify.surrogates.base import Sample, Surrogate
-from vitrify.surrogates.combinations import Blend, Projected, Spread
+from vitrify.surrogates.combinations import Blend, Projected, Scaled, Spread
 from vitrify.surrogates.gaussian_process import GaussianProcess
 from vitrify.surrogates.inner_kernels import Dot, Sigmoid
 from vitrify.surrogates.kernel_sum import kernel_sum
 from vitrify.surrogates.kernels import Kernel
 from vitrify.surrogates.mixture import PartialQuadraticMixture
 from vitrify.surrogates.network import Network
-from vitrify.surrogates.posterior import posterior
+from vitrify.surrogates.posterior import Noise, posterior
 from vitrify.surrogates.radial_kernels import Matern, Periodic, RationalQuadratic, Rbf
 from vitrify.surrogates.warped import Warped
 
@@ -57,9 +56,9 @@ def network(activation, exponential=False):
 def examples():
     found = {}
     for name, kernel in KERNELS.items():
-        fit = posterior(kernel, 0.01, SAMPLE)
+        fit = posterior(kernel, Noise(0.01), SAMPLE)
         found |= {f"{name} mean": fit.mean, f"{name} variance": fit.variance}
-    sparse = posterior(KERNELS["matern52+dot"], 0.01, SAMPLE, inducing_points=10)
+    sparse = posterior(KERNELS["matern52+dot"], Noise(0.01), SAMPLE, inducing_points=10)
     mixture = PartialQuadraticMixture(products=[("SiO2", "Na2O"), ("B2O3", "B2O3")]).fit(SAMPLE, 0)
     members = (network("tanh"), mixture.mean, sparse.mean)
     return found | {
@@ -71,6 +70,7 @@ def examples():
         "logistic": network("logistic"),
         "exponential": network("tanh", True),
         "blend": Blend(members, np.array([0.5, -1.0, 2.0]), -3.0),
+        "scaled": Scaled((mixture.variance, network("tanh", True))),
         "spread": Spread(members, 0.1),
         "projected": Projected(network("tanh"), glasses(4) * 3, -CENTRE),
         "warped": Warped(network("tanh"), glasses(4) * 9 - 1),
@@ -171,13 +171,8 @@ def test_the_benchmark_of_the_papers_table_3():
     )
 
 
-def test_a_variance_too_large_to_write_says_what_to_use():
-    with pytest.raises(InvalidInputError, match="inducing_points"):
-        posterior(Rbf(WEIGHTS), 0.01, simulated(151)).variance.write(Algebra(), list("abcd"))
-
-
 def test_the_variance_of_many_glasses_takes_bounded_memory():
-    variance = posterior(KERNELS["matern52+dot"], 0.01, simulated(200)).variance
+    variance = posterior(KERNELS["matern52+dot"], Noise(0.01), simulated(200)).variance
     points = glasses(10_000)
     tracemalloc.start()
     variance.expand(points)

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from tests.surrogates.samples import COMPONENTS, NOISE_SD, glasses, pass_fail, simulated, truth
 from vitrify.errors import InvalidInputError
 from vitrify.surrogates.base import Sample
-from vitrify.surrogates.evidence import KernelSearch, regression_evidence
+from vitrify.surrogates.evidence import ErrorTerm, KernelSearch, Prior, Term, regression_evidence
 from vitrify.surrogates.families import FAMILIES, AnyLearner
 from vitrify.surrogates.gaussian_classifier import classification_evidence
 from vitrify.surrogates.gaussian_process import GaussianProcess
@@ -47,8 +47,9 @@ def test_two_like_terms_find_two_scales():
     sample = Sample(
         ("x",), x, values + np.random.default_rng(1).normal(0, 0.03, 120), np.arange(120)
     )
-    coarse, fine = GaussianProcess(kernel="rbf + rbf").fit(sample, 0).variance.kernel.leaves()
-    assert fine.weights[0] > 20 * coarse.weights[0]
+    kernel = GaussianProcess(kernel="rbf + rbf").fit(sample, 0).mean.kernel
+    coarse, fine = sorted(leaf.weights[0] for leaf in kernel.leaves())
+    assert fine > 20 * coarse
 
 
 def test_a_sparse_process_learns_from_every_row():
@@ -58,15 +59,20 @@ def test_a_sparse_process_learns_from_every_row():
 
 
 @pytest.mark.parametrize("classifies", [False, True])
-def test_the_gradient_of_the_evidence(classifies):
+def test_the_gradient_of_the_evidence(classifies, monkeypatch):
     sample = pass_fail(30) if classifies else simulated(30)
     evidence = (classification_evidence if classifies else regression_evidence)(sample.values)
-    terms = parse_kernel("rbf * dot + matern32 + rational_quadratic * periodic")
-    search = KernelSearch(terms, sample.glasses, 2.0, per_component=True)
+    names = [*parse_kernel("rbf * dot + matern32 + rational_quadratic * periodic"), ("products",)]
+    terms = [Term(own, Prior(2.0), standardised=len(own) == 1) for own in names]
+    study = np.arange(30) % 4
+    patterns = [np.linspace(0.5, 2, 30), 1.0 * np.equal.outer(study, study)]
+    errors = [] if classifies else [ErrorTerm(pattern, Prior(0.04)) for pattern in patterns]
+    monkeypatch.setattr("vitrify.surrogates.evidence._BAND", 12)
+    search = KernelSearch(terms, sample.glasses, True, errors)
     logs = np.random.default_rng(0).normal(0, 0.3, search.size)
 
     def objective(point):
-        return search.objective(point, evidence, not classifies)
+        return search.objective(point, evidence)
 
     steps = 1e-3 * np.eye(search.size)
     numeric = [(objective(logs + step)[0] - objective(logs - step)[0]) / 2e-3 for step in steps]

@@ -10,14 +10,14 @@ from vitrify.surrogates.basis import Basis
 from vitrify.surrogates.combinations import Projected
 from vitrify.surrogates.inner_kernels import Dot
 from vitrify.surrogates.kernel_sum import kernel_sum
-from vitrify.surrogates.posterior import Inducing, posterior
+from vitrify.surrogates.posterior import Inducing, Noise, posterior
 from vitrify.surrogates.radial_kernels import Matern, Rbf
 from vitrify.surrogates.warped import Warped
 
 
 @cache
 def fit():
-    return posterior(Matern(np.full(4, 9.0)), 0.01, simulated(300))
+    return posterior(Matern(np.full(4, 9.0)), Noise(0.01), simulated(300))
 
 
 @pytest.mark.parametrize("size", [3, 30])

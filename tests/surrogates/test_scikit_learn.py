@@ -28,7 +28,7 @@ from vitrify.surrogates.logistic import Logistic
 from vitrify.surrogates.mixture import PartialQuadraticMixture
 from vitrify.surrogates.network import NeuralNetwork
 from vitrify.surrogates.pipelines import from_estimator, input_matrix
-from vitrify.surrogates.posterior import posterior
+from vitrify.surrogates.posterior import Noise, posterior
 from vitrify.surrogates.quadratic import Quadratic
 from vitrify.surrogates.radial_kernels import Matern, Rbf
 from vitrify.surrogates.scaling import input_scaling
@@ -83,13 +83,13 @@ def test_our_exact_posterior():
         GaussianProcessRegressor(theirs, alpha=0, optimizer=None).fit(X, Y).predict(NEW, True)
     )
     kernel = 3 * Matern(LENGTHS**-2) + Dot(np.ones(4), np.zeros(4), 1.0)
-    exact = posterior(kernel, 0.02, SAMPLE, prior_mean=0)
+    exact = posterior(kernel, Noise(0.02), SAMPLE, prior_mean=0)
     same(exact.mean.predict(NEW), mean)
     same(exact.variance.predict(NEW), sd**2)
 
 
 def test_our_sparse_posterior_against_the_formulas_of_titsias():
-    fit = posterior(Matern(LENGTHS**-2), 0.02, SAMPLE, prior_mean=0, inducing_points=15)
+    fit = posterior(Matern(LENGTHS**-2), Noise(0.02), SAMPLE, prior_mean=0, inducing_points=15)
     k, points = sk.Matern(LENGTHS, nu=2.5), fit.variance.points
     seen, new = k(points, X), k(NEW, points)
     covariance = np.linalg.inv(k(points) + seen @ seen.T / 0.02)
@@ -211,5 +211,5 @@ def test_an_unfitted_estimator_is_refused():
 
 
 def test_a_linear_kernel_needs_no_points():
-    assert isinstance(posterior(Dot(np.ones(4), np.zeros(4)), 0.1, SAMPLE).mean, Quadratic)
-    assert not isinstance(posterior(Rbf(np.ones(4)), 0.1, SAMPLE).mean, Quadratic)
+    assert isinstance(posterior(Dot(np.ones(4), np.zeros(4)), Noise(0.1), SAMPLE).mean, Quadratic)
+    assert not isinstance(posterior(Rbf(np.ones(4)), Noise(0.1), SAMPLE).mean, Quadratic)

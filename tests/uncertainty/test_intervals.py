@@ -163,7 +163,8 @@ def test_probabilities_are_near_the_true_ones(family):
     assert np.abs(from_modelled(odds, "logit") - chance).mean() < 0.06
     half_width = predictor.half_width(FRESH.glasses, 0.9)
     assert np.mean(np.abs(odds - np.log(chance / (1 - chance))) < half_width) > 0.88
-    assert half_width.mean() / METHODS["probability"]().widening < 1.5
+    assert half_width.mean() / predictor.multiplier.factor < 1.5
+    assert 1.1 < predictor.multiplier.factor < 2
 
 
 def test_a_probability_may_have_no_interval():

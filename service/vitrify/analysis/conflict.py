@@ -22,7 +22,7 @@ def smallest_conflict(case: Case, deadline: float = np.inf, solve_s: float = 0) 
     """For a feed with no recipe. No limit of the set can be spared.
 
     The models' range counts as one limit while a property is involved, because a model says
-    nothing outside it. Every smaller set is tried too, unless there are over `MOST_SUBSETS`.
+    nothing outside it. Smaller sets are tried too, of each size that has at most `MOST_SUBSETS`.
     None if there is a recipe after all, which another engine did not find, or if the search would
     pass the `deadline`. `solve_s` is how long one solve of this case is known to take.
     """
@@ -49,8 +49,9 @@ def _search(case: Case, trials: "_Trials") -> Limits | None:
     priced = {*compress(names, smooth.solve(problem, trials.deadline).prices[0] > 0), *choices}
     stuck = tuple(name for name in candidates if name in {*priced, RANGE, LEAST_LOADING})
     found = _irreducible(trials, stuck if trials.conflict([stuck])[0] else candidates)
-    while len(found) > 1 and comb(len(candidates), len(found) - 1) <= MOST_SUBSETS:
-        smaller = list(combinations(candidates, len(found) - 1))
+    sizes = [size for size in range(1, len(found)) if comb(len(candidates), size) <= MOST_SUBSETS]
+    while sizes := [size for size in sizes if size < len(found)]:
+        smaller = list(combinations(candidates, sizes[-1]))
         conflicting = np.flatnonzero(trials.conflict(smaller))
         if not conflicting.size:
             break
@@ -99,8 +100,7 @@ def _keeping(problem: Problem, subsets: list[Limits]) -> Problem:
     ]
     kept = np.array([[not own.isdisjoint(name) for name in names] for own in map(set, subsets)])
     kept[:, -1] = True
-    problem = problem.take(np.zeros(len(subsets), np.intp))
-    return replace(problem, slack=np.where(kept, problem.slack, np.inf), is_plain=False)
+    return problem.take(np.zeros(len(subsets), np.intp)).eased(np.where(kept, 0, np.inf))
 
 
 def _conflicts(case: Case, subsets: list[Limits], deadline: float) -> Flags:

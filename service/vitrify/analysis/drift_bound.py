@@ -3,19 +3,20 @@
 It needs quadratic models, limits that are linear in the glass, and no process error but the drift.
 A root lies under its tangent, so each margin is at least a quadratic in the glass. Its curvature
 is bounded term by term. What is left is a ratio of sums that are linear in the drifts, whose sign
-is settled exactly at a corner.
+is settled exactly at a corner. The chance is bounded by each limit's least room in the whole box.
 """
 
 import numpy as np
 
 from vitrify.analysis.case import Case
 from vitrify.arrays import Floats
+from vitrify.formulation.chance import LOG_ODDS_PER_SD, chance_of_all
 from vitrify.formulation.charge import CHEMICALS, WASTE
 
 
 def holds_throughout(case: Case, doses_kg: Floats, drift: Floats) -> bool:
     """True only if proven, for analytes within `drift` of their analysis, as a share of it."""
-    site, charge, limits = case.site, case.charge, case.site.property_limits
+    site, charge, limits = case.site, case.charge, case.site.modelled_limits
     if (
         limits.curved
         or not site.smooth
@@ -42,22 +43,28 @@ def holds_throughout(case: Case, doses_kg: Floats, drift: Floats) -> bool:
     moves = shifts - np.outer(growth, glass)
 
     (value,), (gradient,), (hessian, _) = site.stack.expand(glass[None])
-    mean, variance, sign = limits.property, limits.variance, limits.sign
-    half_width = case.demands.level.model[mean] * np.sqrt(value[variance])
-    stretch = half_width / (2 * value[variance])
-    limit, limit_gradient = limits.at(glass[None, None])
-    slopes = (
-        sign[:, None] * (gradient[mean] - limit_gradient) - stretch[:, None] * gradient[variance]
-    )
-    bends = (
-        moves
-        @ (sign[:, None, None] * hessian[mean] - stretch[:, None, None] * hessian[variance])
-        @ moves.T
-    )
+    level, count = case.demands.level, len(limits.names)
+    (limit,), limit_gradient = limits.at(glass[None, None])
+    mean, width, error = np.split(level.to_limits, 3)
+    half_width = np.sqrt(2 * width @ value)
+    distance = limits.sign[:, None] * mean
+    stretch = 1 / np.maximum(half_width, 1e-300)
+    # Each margin, each distance from a limit, and minus each variance of the error.
+    mixes = np.vstack([distance - stretch[:, None] * width, distance, -2 * error])
+    constants, slopes = mixes @ value, mixes @ gradient
+    constants[: 2 * count] -= np.tile(limits.sign * limit, 2) + np.pad(half_width / 2, (0, count))
+    slopes[: 2 * count] -= np.tile(limits.sign[:, None] * limit_gradient, (2, 1))
+    bends = moves @ np.tensordot(mixes, hessian, 1) @ moves.T
     helpful = np.maximum(bends.diagonal(axis1=1, axis2=2), 0).sum(axis=1)
-    loss = (np.abs(bends).sum(axis=(1, 2)) - helpful) / (2 * (1 - growth.sum()) ** 2)
-    assured = sign * (value[mean] - limit[0]) - half_width - loss
+    assured = constants - (np.abs(bends).sum(axis=(1, 2)) - helpful) / (2 * (1 - growth.sum()) ** 2)
 
-    margins = np.append(assured, site.linear_limits.weights @ glass)
-    effects = np.vstack([slopes, site.linear_limits.weights]) @ moves.T + np.outer(margins, growth)
-    return bool((np.abs(effects).sum(axis=1) <= margins).all())
+    linear = site.linear_limits.weights
+    margins = np.append(assured[:count], linear @ glass)
+    effects = np.vstack([slopes[:count], linear]) @ moves.T + np.outer(margins, growth)
+    if (np.abs(effects).sum(axis=1) > margins).any():
+        return False
+    least = assured - np.abs(slopes @ moves.T).sum(axis=1) / (1 - growth.sum())
+    _, nearest, variance = np.split(least, 3)
+    room = np.where(site.error_scale > 0, nearest / np.sqrt(np.maximum(-variance, 1e-24)), np.inf)
+    chance = chance_of_all(LOG_ODDS_PER_SD * room[None], limits.both_sides)
+    return bool(chance.log_odds[0] >= level.least_log_odds)

@@ -6,15 +6,18 @@ import numpy as np
 
 from vitrify.analysis.case import Case, best_loadings, nearby_loadings
 from vitrify.analysis.conflict import smallest_conflict
+from vitrify.analysis.neighbours import TrainingGlass, nearest_training_glasses
 from vitrify.engines.solution import AGREEMENT
 from vitrify.errors import ConflictError
 from vitrify.formulation.discrete import MAX_CHEMICALS, Discrete
 from vitrify.formulation.limits import STOCK
+from vitrify.formulation.margins import property_margins
 from vitrify.formulation.posing import pose
 from vitrify.formulation.recipe import Sourced, describe_source
 from vitrify.spec import Spec
 
 _NUDGE = 1e-4
+_NOTABLE_SHARE = 0.01  # of the risk that some limit is broken
 
 
 class LimitPrice(Spec):
@@ -39,6 +42,9 @@ class Explanation(Sourced):
     sensitivities: dict[str, float]
     """The change in loading for 1% more of each analyte, with the recipe solved anew on the
     same discrete choices."""
+    nearest_glasses: dict[str, list[TrainingGlass]]
+    """For each property, the training glasses nearest to the glass of that loading. Empty for a
+    model that keeps none, and if no loading meets the limits."""
     smallest_conflict: tuple[str, ...] | None
     """With no feasible recipe: the fewest limits that cannot all be met. Null also if the
     time limit is too short to find them."""
@@ -63,6 +69,9 @@ def explain(case: Case, deadline: float = np.inf) -> Explanation:
             key=lambda price: -price.gain_if_removed,
         ),
         "sensitivities": {} if loading is None else _sensitivities(case),
+        "nearest_glasses": {}
+        if loading is None
+        else nearest_training_glasses(case.site, case.problem.glass(case.solution.x)[0]),
         "smallest_conflict": smallest_conflict(case, deadline) if conflicts else None,
     }
     return Explanation.model_validate(describe_source(case.site) | own)
@@ -73,16 +82,20 @@ def _prices(case: Case, loading: float) -> list[LimitPrice]:
 
     A small easing leaves the discrete choices as they are. A removal makes them anew.
     """
-    binding = np.flatnonzero((case.solution.prices + case.relaxed.prices)[0, :-1] > 0)
+    problem, chance_row = case.problem, case.site.chance_row
+    holds = case.solution.prices[0] > 0
+    if holds[chance_row]:  # then a property limit has a price even if its interval stays clear
+        shares = property_margins(problem, case.solution.x).chance.weights[0]
+        holds[:chance_row] |= shares > _NOTABLE_SHARE
+    binding = np.flatnonzero((holds | (case.relaxed.prices[0] > 0))[:-1])
     if not binding.size:
         return []
-    rows, nudges = range(len(binding)), np.maximum(np.take(case.problem.give, binding) / 1000, 1e-5)
-    eased, without = (case.problem.take(np.zeros(len(binding), np.intp)) for _ in range(2))
-    eased.slack[rows, binding] += nudges
-    without.slack[rows, binding] = np.inf
-    prices = np.maximum(nearby_loadings(case, eased) - nearby_loadings(case, case.problem), 0)
+    nudges = np.maximum(np.take(problem.give, binding) / 1000, 1e-5)
+    each, many = np.eye(len(holds))[binding], problem.take(np.zeros(len(binding), np.intp))
+    eased, without = many.eased(each * nudges[:, None]), many.eased(np.where(each, np.inf, 0))
+    prices = np.maximum(nearby_loadings(case, eased) - nearby_loadings(case, problem), 0)
     prices /= nudges
-    gains = np.maximum(best_loadings(replace(without, is_plain=False)) - loading, 0)
+    gains = np.maximum(best_loadings(without) - loading, 0)
     easing = _margin_per_unit(case)
     return [
         LimitPrice(
@@ -92,7 +105,7 @@ def _prices(case: Case, loading: float) -> list[LimitPrice]:
             gain_if_removed=gain,
         )
         for row, price, gain in zip(binding.tolist(), prices, gains.tolist(), strict=True)
-        if case.solution.prices[0, row] > 0 or gain > AGREEMENT
+        if holds[row] or gain > AGREEMENT
     ]
 
 
@@ -129,6 +142,9 @@ def _margin_per_unit(case: Case) -> list[tuple[float, str]]:
     for index, limit in zip(limits.property, limits.at(glass[:, None])[0][0], strict=True):
         slopes = {"linear": 1.0, "log": np.exp(-limit), "logit": 2 + 2 * np.cosh(limit)}
         easing.append((float(slopes[site.scales[index]]), units[index]))
+    least = case.demands.level.min_chance
+    easing += [(2.0, "unusualness")] * len(site.regions)  # the margin is of its square
+    easing.append((1 / (least * (1 - least) or 1), "probability"))
     for name, slope in zip(
         site.linear_limits.names, site.linear_limits.easing @ glass[0], strict=True
     ):

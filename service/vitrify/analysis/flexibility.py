@@ -116,9 +116,7 @@ def _of_recipe(case: Case, batch: Batch, deviations: Floats) -> Index:
         known = replace(charge, analysis_sd=np.zeros_like(charge.analysis_sd))
         return assess(site, known, np.tile(doses_kg, (len(factors), 1)), case.demands.level).margins
 
-    found = _search(
-        case, margins, (*site.property_limits.names, *site.linear_limits.names), deviations
-    )
+    found = _search(case, margins, site.limit_names, deviations)
     proven = found.index == 0 or holds_throughout(
         case, doses_kg, (1 - PROOF_GAP) * found.index * deviations
     )

@@ -45,7 +45,7 @@ def simulate(case: Case, batch: Batch, samples: int) -> MonteCarlo:
     draws = [_draw(case, amounts_kg, size, rng) for size in sizes]
     loading, means, margins = map(np.concatenate, zip(*draws, strict=True))
     site, first_order = case.site, batch.waste_loading_half_width / case.demands.level.process
-    names = (*site.property_limits.names, *site.linear_limits.names)
+    names = (*site.modelled_limits.names, *site.linear_limits.names)
     return MonteCarlo(
         samples=samples,
         waste_loading_sd=Spread(first_order=first_order, sampled=float(loading.std())),
@@ -86,8 +86,5 @@ def _draw(
     )
     limit = np.where(limits.batched, limits.at(steady[:, None])[0], limits.at(glass[:, None])[0])
     linear_margins = np.where(linear.retained, glass @ linear.weights.T, steady @ linear.weights.T)
-    return (
-        loading,
-        mean,
-        np.hstack([limits.sign * (measured[:, limits.property] - limit), linear_margins]),
-    )
+    margins = limits.sign * (measured[:, limits.property] - limit)
+    return loading, mean, np.hstack([margins, 1 - site.unusualness(glass), linear_margins])

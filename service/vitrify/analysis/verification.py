@@ -19,7 +19,8 @@ class Verdict(Glass):
     """The glass that a batch will make. A property is `binding` here if it breaks a limit."""
 
     acceptable: bool
-    """Whether every interval lies inside its limits, and the glass inside the models' range."""
+    """Whether every interval lies inside its limits, the chance reaches `min_chance`, and the glass
+    lies inside the models' range."""
     broken: tuple[str, ...]
     """The limits that it breaks."""
     monte_carlo: MonteCarlo | None
@@ -36,13 +37,14 @@ def verify(site: Site, request: VerifyRequest) -> Verdict:
             feed=feed,
             heel=request.heel,
             confidence=request.confidence,
+            min_chance=request.min_chance,
             added_kg=request.additions_kg,
         ),
     )
     nothing_more, level = np.zeros((1, len(site.stock_kg))), case.demands.level
     found = assess(site, case.charge, nothing_more, level)
     (batch,) = batches(site, [feed], [case.analysis], nothing_more, found, level)
-    names = (*site.property_limits.names, *site.linear_limits.names, LEAST_LOADING)
+    names = (*site.limit_names, LEAST_LOADING)
     margins = np.append(found.margins[0], batch.waste_loading - site.plant.min_waste_loading)
     broken = tuple(compress(names, ~(margins >= 0)))
     notes = case.analysis.counted_as_others, case.analysis.taken_as_zero, feed.below_detection

@@ -16,6 +16,7 @@ from vitrify.usecases.documents import MalformedError, parse_json
 _MOST_FIELDS = 200
 _AS_JSON = {
     "confidence": "a number, such as 0.95",
+    "min_chance": "a number, such as 0.99",
     "min_waste_loading": "a number, such as 0.2",
     "heel": "a JSON object",
     "stock_kg": 'a JSON object, such as {"zircon": 40}',

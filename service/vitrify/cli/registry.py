@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
     from vitrify.usecases.service import Service
+
+_Command = TypeVar("_Command", bound=Callable[..., None])
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 VERSION = click.IntRange(1, 2**31 - 1)
@@ -25,6 +27,29 @@ output_file = click.option(
     required=True,
     help="A new file.",
 )
+
+
+def group_options(function: _Command) -> _Command:
+    """Pass what they give through `with_group`."""
+    function = click.option("--no-group", is_flag=True, help="Take every row as independent.")(
+        function
+    )
+    return click.option(
+        "--group",
+        metavar="COLUMN",
+        help="Rows with one label here share an error, and are held out together.  "
+        "[default: a column that names the study, source or laboratory]",
+    )(function)
+
+
+def with_group(fields: dict[str, object]) -> dict[str, object]:
+    """`fields`, with the two `group_options` as the one field of a request."""
+    fields = dict(fields)
+    if fields.pop("no_group"):
+        if fields["group"] is not None:
+            raise click.UsageError("give either --group or --no-group")
+        fields["group"] = False
+    return fields
 
 
 def checked_name(text: str) -> str:

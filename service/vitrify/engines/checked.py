@@ -59,7 +59,7 @@ def check(
         if not missed.size or not attempts_left:
             break
         slack = problem.slack.copy()
-        margins = np.nan_to_num(spare(problem, demands, assessment)[missed])
+        margins = np.nan_to_num(spare(problem, demands, assessment)[missed], posinf=0)
         slack[missed, : margins.shape[1]] += np.where(
             margins < 0, 1.5 * margins - problem.site.cushions, 0
         )

@@ -40,7 +40,7 @@ def outcomes_of(task: Task, checked: Checked, engine: str) -> list[Outcome]:
         outcome.counted_as_others = analysis.counted_as_others
         outcome.taken_as_zero = analysis.taken_as_zero
         outcome.below_detection = task.feeds[row].below_detection
-        outcome.cut_short = cut_short[row]
+        outcome.cut_short, outcome.min_chance = cut_short[row], demands.level.min_chance
         outcome.loading_bound = bounds[row] if math.isfinite(bounds[row]) else None
         outcomes.append(outcome)
     return outcomes

@@ -6,10 +6,12 @@ and ReLU networks, `rough` then bounds what happens between the corners.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from vitrify.arrays import Flags, Floats
+from vitrify.formulation.chance import LOG_ODDS_PER_SD, Chance, chance_of_all
 from vitrify.formulation.charge import CHEMICALS, WASTE, ByFeed, Charge
 from vitrify.formulation.rough import roughness
 from vitrify.formulation.site import Level, Site
@@ -20,7 +22,7 @@ BINDING_CUSHIONS = 10
 
 @dataclass(frozen=True, eq=False)
 class Assessment(ByFeed):
-    """Properties are on the modelling scale. Limits are the property limits, then the linear."""
+    """Properties are on the modelling scale. Limits are those of `Site.limit_names`."""
 
     amounts_kg: Floats
     glass_mass_kg: Floats
@@ -34,6 +36,8 @@ class Assessment(ByFeed):
     """(feeds, property limits)"""
     limit_half_width: Floats
     """The interval's reach towards each limit, the limit's own process error included."""
+    chance: Floats
+    """Of meeting every property limit. Only a lower bound, unless the site `tells_chance`."""
     margins: Floats
     """(feeds, limits), each at its worst corner."""
     binding: Flags
@@ -46,7 +50,7 @@ class Assessment(ByFeed):
 
 def assess(site: Site, charge: Charge, doses_kg: Floats, level: Level) -> Assessment:
     """Judge `doses_kg`, each anywhere in its interval. The inventory was weighed, and is exact."""
-    limits, properties = site.property_limits, len(site.models)
+    properties, own = len(site.models), slice(len(site.typical_sd))
     amounts_kg = charge.amounts_kg(doses_kg)
     leeway_kg, rounding_kg = np.zeros((2, *amounts_kg.shape))
     leeway_kg[:, CHEMICALS] = doses_kg * site.dosing_tolerance
@@ -54,26 +58,37 @@ def assess(site: Site, charge: Charge, doses_kg: Floats, level: Level) -> Assess
 
     nominal = _Melt(site, charge, amounts_kg[:, None])
     values, gradients = site.stack.slope(nominal.glass[:, 0])
-    sides = np.concatenate([limits.property, limits.variance])
-    _, effect, limit, half_width = nominal.judge_properties(
+    sides = site.behind_limits
+    here = nominal.judge_properties(
         values.take(sides, axis=1), gradients.take(sides, axis=1), level
     )
 
-    shift_kg = np.sign(effect) * leeway_kg[:, None]
+    shift_kg = np.sign(here.effect) * leeway_kg[:, None]
     corner = _Melt(site, charge, amounts_kg[:, None] - shift_kg)
-    by_limit = site.limit_stack.slope(np.concatenate([corner.glass, corner.glass], axis=1))
-    margins, corner_effect, _, _ = corner.judge_properties(*by_limit, level)
+    worst = corner.judge_properties(
+        *site.limit_stack.slope(np.tile(corner.glass, (1, 3, 1))), level
+    )
     # If a dose's effect has turned round on the way to the corner, the opposite corner is worse.
-    margins += 2 * np.minimum(corner_effect * shift_kg, 0).sum(axis=2)
+    margins = (
+        worst.distance - worst.half_width + 2 * np.minimum(worst.effect * shift_kg, 0).sum(axis=2)
+    )
+    distance = worst.distance + 2 * np.minimum(worst.room_effect * shift_kg, 0).sum(axis=2)
 
     mean_gradient = nominal.along_glasses(gradients[:, :properties])
     process_sd = nominal.process_sd(mean_gradient, mean_gradient)
+    half_width = here.half_width[:, own]
     if not site.smooth:
-        rough = roughness(site, charge, amounts_kg, effect * leeway_kg[:, None], leeway_kg, level)
-        unseen = level.process**2 * rough.process_variance[:, limits.property]
-        wider = np.sqrt(half_width**2 + unseen)
-        margins += rough.margins - (wider - half_width)
+        swings = (here.effect * leeway_kg[:, None])[:, own]
+        rough = roughness(site, charge, amounts_kg, swings, leeway_kg, level)
+        unseen = rough.process_variance[:, site.property_limits.property]
+        wider = np.sqrt(half_width**2 + level.process**2 * unseen)
+        margins[:, own] += rough.margins - (wider - half_width)
+        distance[:, own] += rough.margins
+        for judged in (here, worst):
+            judged.sd[:, own] = np.sqrt(judged.sd[:, own] ** 2 + unseen)
         half_width, process_sd = wider, np.sqrt(process_sd**2 + rough.process_variance)
+    chance, least = _chance(site, here.distance, here.sd), _chance(site, distance, worst.sd)
+    chance_effect = np.vecmat(LOG_ODDS_PER_SD * chance.weights / here.sd, here.room_effect)
 
     linear = site.linear_limits
     linear_effect = linear.weights @ charge.sources.mT
@@ -81,8 +96,8 @@ def assess(site: Site, charge: Charge, doses_kg: Floats, level: Level) -> Assess
     linear_sd = corner.process_sd(linear.weights, linear.weights * linear.retained[:, None])
     linear_margins = np.vecdot(corner.glass, linear.weights) - level.process * linear_sd
 
-    margins = np.concatenate([margins, linear_margins], axis=1)
-    effects = np.concatenate([effect, linear_effect / nominal.mass_kg], axis=1)
+    margins = np.column_stack([margins, least.log_odds - level.least_log_odds, linear_margins])
+    effects = np.hstack([here.effect, chance_effect[:, None], linear_effect / nominal.mass_kg])
     near = BINDING_CUSHIONS * site.cushions + np.matvec(np.abs(effects), rounding_kg)
     loading, loading_sd = nominal.loading()
     return Assessment(
@@ -92,13 +107,34 @@ def assess(site: Site, charge: Charge, doses_kg: Floats, level: Level) -> Assess
         waste_loading=loading,
         waste_loading_sd=loading_sd,
         mean=values[:, :properties],
-        model_half_width=level.model * np.sqrt(values[:, properties:]),
+        model_half_width=level.model * np.sqrt(values[:, properties : 2 * properties]),
         process_sd=process_sd,
-        limit=limit,
+        limit=here.limit[:, own],
         limit_half_width=half_width,
+        chance=chance.chance,
         margins=margins,
         binding=margins < near,
     )
+
+
+def _chance(site: Site, distance: Floats, sd: Floats) -> Chance:
+    room = np.where(site.error_scale > 0, distance / sd, np.inf)
+    return chance_of_all(LOG_ODDS_PER_SD * room, site.modelled_limits.both_sides)
+
+
+class _Judged(NamedTuple):
+    """Each modelled limit at one glass. An effect is the change with a kg of each source."""
+
+    limit: Floats
+    distance: Floats
+    """From the prediction to the limit; negative past it."""
+    half_width: Floats
+    sd: Floats
+    """Of the true value about the prediction."""
+    effect: Floats
+    """On distance - half_width."""
+    room_effect: Floats
+    """On distance / sd, times sd."""
 
 
 class _Melt:
@@ -132,26 +168,33 @@ class _Melt:
         sd: Floats = np.sqrt(variance)
         return sd
 
-    def judge_properties(
-        self, values: Floats, gradients: Floats, level: Level
-    ) -> tuple[Floats, Floats, Floats, Floats]:
-        """Each property limit's margin, its change with a kg of each source, limit and half width.
-
-        The `values` are of the mean behind each limit, then of the variance.
-        """
-        limits = self.site.property_limits
-        count, multiplier = len(limits.names), level.model[limits.property] ** 2
+    def judge_properties(self, values: Floats, gradients: Floats, level: Level) -> _Judged:
+        """The `values` are of the mean behind each limit, then of the variance, then the noise."""
+        limits, scale, multiplier = self.site.modelled_limits, self.site.error_scale, level.reach**2
+        mean, variance, noise = np.split(values, 3, axis=1)
+        by_mean, by_variance, by_noise = np.split(gradients, 3, axis=1)
         limit, limit_gradient = limits.at(self.glass)
-        gap = self.along_glasses(gradients[:, :count] - limit_gradient)
+        gap = self.along_glasses(by_mean - limit_gradient)
         # A limit on the batched composition does not move with retention.
         by_retention = gap + limits.batched[:, None] * self.along_glasses(limit_gradient)
-        process = level.process * self.process_sd(gap, by_retention)
-        half_width = np.sqrt(multiplier * values[:, count:] + process**2)
-        margin = limits.sign * (values[:, :count] - limit) - half_width
-        stretch = multiplier / np.maximum(2 * half_width, 1e-12)
-        widening = self.along_glasses(gradients[:, count:]) * stretch[:, :, None]
-        effect = (limits.sign[:, None] * gap - widening) @ self.charge.sources.mT / self.mass_kg
-        return margin, effect, limit, half_width
+        process = self.process_sd(gap, by_retention) ** 2
+        distance = limits.sign * (mean - limit)
+        half_width = np.sqrt(multiplier * variance + level.process**2 * process)
+        sd = np.sqrt(np.maximum(scale * variance - noise + process, 1e-24))
+
+        def effect(widening: Floats, stretch: Floats) -> Floats:
+            net = limits.sign[:, None] * gap - self.along_glasses(widening) * stretch[:, :, None]
+            by_source: Floats = net @ self.charge.sources.mT / self.mass_kg
+            return by_source
+
+        return _Judged(
+            limit,
+            distance,
+            half_width,
+            sd,
+            effect(by_variance, multiplier / np.maximum(2 * half_width, 1e-12)),
+            effect(scale[:, None] * by_variance - by_noise, distance / (2 * sd**2)),
+        )
 
     def loading(self) -> tuple[Floats, Floats]:
         """The waste loading of the one glass of each feed, and its standard deviation."""

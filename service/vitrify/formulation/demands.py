@@ -44,5 +44,6 @@ class Demands(NamedTuple):
             if names := ", ".join(compress(site.plant.chemicals, unpriced)):
                 cause = f"costs cannot be compared without a price for {names}"
                 raise InvalidInputError(cause, "price_per_kg")
-        level, discrete = site.level(options.confidence), Discrete.of(site, options, added_kg)
+        level = site.level(options.confidence, options.min_chance)
+        discrete = Discrete.of(site, options, added_kg)
         return cls(level, least, stock_kg, discrete, prices, least_cost, options.margin_sd)

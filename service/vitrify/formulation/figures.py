@@ -71,6 +71,9 @@ def batches(
     doses, glasses = doses_kg.tolist(), found.glass.tolist()
     prices = np.where(doses_kg > 0, np.nan if price_per_kg is None else price_per_kg, 0)
     costs = np.vecdot(prices, doses_kg).tolist()
+    unknown = [None] * len(feeds)
+    chances = found.chance.tolist() if site.tells_chance else unknown
+    unusualness = site.unusualness(found.glass).max(axis=1).tolist() if site.regions else unknown
     records = []
     for i, (feed, analysis) in enumerate(zip(feeds, analyses, strict=True)):
         batch = Batch(
@@ -84,6 +87,8 @@ def batches(
             level.confidence,
             feed.basis,
             cost=None if math.isnan(costs[i]) else _tidy(costs[i]),
+            chance_within_limits=chances[i],
+            unusualness=unusualness[i],
         )
         if analysis.oxide_kg_per_l:
             batch.feed_volume_l = litres = feed.volume_l or waste_kg[i] / analysis.oxide_kg_per_l

@@ -1,6 +1,6 @@
 """A plant's limits as arrays over its tracked columns: the components, then the traces."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +12,7 @@ from vitrify.uncertainty.property_model import PropertyModel, to_modelled
 
 SIDES = (("minimum", 1.0), ("maximum", -1.0))
 LEAST_LOADING, RANGE, STOCK = "min_waste_loading", "range", "stock"
+LEAST_CHANCE, REGION = "min_chance", f"{RANGE}.region"
 _ONE_PPM = 1e-6
 
 
@@ -109,30 +110,44 @@ def _tightest_ranges(
 
 
 class PropertyLimits:
-    """Each limited side of each property: sign · (mean - limit) - half width >= 0."""
+    """Each limited side of each property: sign · (mean - limit) - half width >= 0.
 
-    def __init__(self, plant: Plant, columns: Columns, models: list[PropertyModel]) -> None:
+    Any `regions` follow. Each is a maximum of 1 on the squared unusualness, which has no variance.
+    """
+
+    def __init__(
+        self,
+        plant: Plant,
+        columns: Columns,
+        models: list[PropertyModel],
+        regions: Sequence[str] = (),
+    ) -> None:
         sides = [
             (f"{name}.{side}", index, sign, limit)
             for index, (name, limits) in enumerate(plant.properties.items())
             for side, sign in SIDES
             if (limit := getattr(limits, side)) is not None
         ]
-        self.names = tuple(side[0] for side in sides)
-        self.property = np.array([side[1] for side in sides], np.intp)
-        self.variance = self.property + len(models)
-        """Like `property`, an index into the site's stack."""
-        self.sign = np.array([side[2] for side in sides], float)
+        self.names = (*(side[0] for side in sides), *regions)
+        own, count = np.array([side[1] for side in sides], np.intp), len(models)
+        zero = np.full(len(regions), 3 * count + len(regions))
+        self.property = np.append(own, 3 * count + np.arange(len(regions)))
+        self.variance = np.append(own + count, zero)
+        self.noise = np.append(own + 2 * count, zero)
+        """These three are indices into the site's stack."""
+        self.both_sides = np.flatnonzero(np.diff(own) == 0)
+        """The minima whose property's maximum comes next."""
+        self.sign = np.array([side[2] for side in sides] + [-1] * len(regions), float)
         self.side = (self.sign < 0).astype(np.intp)
         """0 for a minimum, 1 for a maximum."""
         self.as_written = np.tile([-np.inf, np.inf], (len(models), 1))
         """(properties, sides): each limit in its own unit; NaN if it moves with the glass."""
-        self.as_written[self.property, self.side] = [
+        self.as_written[own, self.side[: len(own)]] = [
             np.nan if isinstance(side[3], WeightedSum) else side[3] for side in sides
         ]
-        self.constant = np.zeros(len(sides))
-        self.weights = np.zeros((len(sides), columns.size))
-        self.batched = np.zeros(len(sides), bool)
+        self.constant = np.append(np.zeros(len(sides)), np.ones(len(regions)))
+        self.weights = np.zeros((len(self.names), columns.size))
+        self.batched = np.zeros(len(self.names), bool)
         self.curved: dict[int, tuple[Floats, Floats, bool]] = {}
         """Limits that are a ratio of two sums, or the log of one: numerator, denominator, log."""
         for row, (name, index, _, limit) in enumerate(sides):

@@ -7,6 +7,7 @@ A margin has three allowances taken off it:
     rounding        Σ half a scale step · |∂margin / ∂dose|
 
 The process variance is first order in the errors of analysis, transfer, assay and retention.
+The chance of meeting every limit takes dosing and rounding off each limit's own log-odds.
 Jacobians hold |∂margin / ∂dose| fixed: its change is second order in the dosing tolerance.
 """
 
@@ -15,9 +16,12 @@ from typing import NamedTuple
 import numpy as np
 
 from vitrify.arrays import Floats
+from vitrify.formulation.chance import LOG_ODDS_PER_SD, Chance, chance_of_all
 from vitrify.formulation.charge import CHEMICALS, WASTE
 from vitrify.formulation.problem import Problem
 from vitrify.surrogates.stack import Hessians
+
+_FAR_SD = 1e3  # the room of a limit that has no part in the chance
 
 
 class Tangent(NamedTuple):
@@ -28,57 +32,94 @@ class Tangent(NamedTuple):
 
 
 class PropertyMargins(NamedTuple):
+    """Of the modelled limits, and last of the chance."""
+
     value: Floats
     jacobian: Floats
     hessians: Hessians
-    """Of the site's stack of means and variances, at this glass."""
+    """Of the site's stack, at this glass."""
     by_variance: Floats
-    """(feeds, limits, columns): the gradient of half the squared width of the model's interval."""
-    half_width: Floats
-    """(feeds, limits)"""
+    """(feeds, 2 · limits, columns): the gradient of the model's part of `widths`² / 2."""
+    widths: Floats
+    """(feeds, 2 · limits): each interval's half width, then each error's standard deviation."""
+    room: Tangent
+    """Between each prediction and its limit, in those standard deviations."""
+    chance: Chance
 
 
 def property_margins(problem: Problem, x: Floats) -> PropertyMargins:
-    site, limits, level = problem.site, problem.site.property_limits, problem.level
+    site, limits, level = problem.site, problem.site.modelled_limits, problem.level
     count, mass, oxides = len(limits.sign), site.columns.mass, problem.oxides.mT
     shares = problem.shares(x)
     glass = np.matvec(oxides, shares)
     values, gradients, hessians = site.stack.expand(glass)
     limit, limit_gradient = limits.at(glass[:, None])
 
-    # For each limit `gap` is the gradient of mean - limit, and `widening` that of half width² / 2.
+    # For each limit `gap` is the gradient of mean - limit, and `by_variance` that of width² / 2.
     value, gradient = values @ level.to_limits.T, level.to_limits @ gradients
-    gap, widening, squared_width = gradient[:, :count], gradient[:, count:], 2 * value[:, count:]
-    by_variance = widening.copy()
+    gap, by_variance, squares = gradient[:, :count], gradient[:, count:], 2 * value[:, count:]
     gap -= limit_gradient
     gap -= np.matvec(gap, glass)[:, :, None] * mass  # adding a column dilutes the others
-    direct: Floats | float = 0.0
+    widening = by_variance @ oxides
     if problem.has_process_error:
         retained = gap + limits.batched[:, None] * limit_gradient if site.retention_varies else None
         direct, shift = _process(problem, shares, glass, gap, retained)
-        squared_width += np.matvec(direct, shares)
+        square = np.matvec(direct, shares)
         # The error's effect also changes because the mean's gradient does.
         gain = (shift @ mass)[:, :, None]
-        widening += hessians.times(limits.property, shift - gain * glass[:, None])
-        widening -= gain * gap
+        turn = hessians.times(limits.property, shift - gain * glass[:, None]) - gain * gap
+        direct += turn @ oxides
+        for part, factor in ((slice(count), 1), (slice(count, None), level.process**-2)):
+            squares[:, part] += factor * square
+            widening[:, part] += factor * direct
 
-    half_width = np.sqrt(squared_width + 1e-24)
-    value = limits.sign * (value[:, :count] - limit) - half_width
-    effects = gradient @ oxides
-    by_source = limits.sign[:, None] * effects[:, :count]
-    by_source -= (effects[:, count:] + direct) / half_width[:, :, None]
+    widths = np.sqrt(np.maximum(squares, 1e-24))
+    half_width, sd = widths[:, :count], widths[:, count:]
+    widening /= widths[:, :, None]
+    distance, by_distance = (
+        limits.sign * (value[:, :count] - limit),
+        limits.sign[:, None] * gap @ oxides,
+    )
+    counts = (site.error_scale > 0) & np.isfinite(problem.easing)
+    per_sd = counts / sd
+    room = (distance + np.where(counts, problem.easing, 0)) * per_sd
+    by_room = (by_distance - room[:, :, None] * widening[:, count:]) * per_sd[:, :, None]
+    by_source = np.concatenate([by_distance - widening[:, :count], by_room], axis=1)
     by_source -= np.matvec(by_source, shares)[:, :, None]
-    return PropertyMargins(*_dosed(problem, x, value, by_source), hessians, by_variance, half_width)
+    value, jacobian = _dosed(problem, x, np.hstack([distance - half_width, room]), by_source)
+
+    rooms = Tangent(np.where(counts, value[:, count:], _FAR_SD), jacobian[:, count:].copy())
+    chance = chance_of_all(LOG_ODDS_PER_SD * rooms.value, limits.both_sides)
+    value[:, count] = chance.log_odds - level.least_log_odds
+    jacobian[:, count] = LOG_ODDS_PER_SD * np.vecmat(chance.weights, rooms.jacobian)
+    rows = slice(count + 1)
+    return PropertyMargins(
+        value[:, rows], jacobian[:, rows], hessians, by_variance, widths, rooms, chance
+    )
 
 
 def property_curvature(problem: Problem, margins: PropertyMargins, weights: Floats) -> Floats:
-    """The Hessian of -Σ weight · margin, leaving out the small curvature of the allowances."""
-    sign, widening = problem.site.property_limits.sign, margins.by_variance
-    per_width = weights / margins.half_width
-    factors = np.concatenate([-sign * weights, per_width], axis=1) @ problem.level.to_limits
+    """The Hessian of -Σ weight · margin, leaving out the small curvature of the allowances.
+
+    Near its present value r, a room curves as (distance - r · sd) / sd does with the divisor held.
+    """
+    sign, widening, widths = problem.site.modelled_limits.sign, margins.by_variance, margins.widths
+    (chance, _, shares), room, own = margins.chance, margins.room, weights[:, :-1]
+    by_room = weights[:, -1:] * LOG_ODDS_PER_SD * shares * (room.value < _FAR_SD)
+    by_distance = by_room / widths[:, len(sign) :]
+    per_width = np.hstack([own, by_distance * np.maximum(room.value, 0)]) / widths
+    factors = np.hstack([-sign * (own + by_distance), per_width]) @ problem.level.to_limits
     curvature = margins.hessians.summed(factors)
-    curvature -= (widening * (per_width / margins.half_width**2)[:, :, None]).mT @ widening
-    return problem.glass_slope @ curvature @ problem.glass_slope.mT
+    curvature -= (widening * (per_width / widths**2)[:, :, None]).mT @ widening
+    curvature = problem.glass_slope @ curvature @ problem.glass_slope.mT
+    if weights[:, -1].any():  # the chance turns a corner where one limit takes over from another
+        holds = (1 + np.tanh(LOG_ODDS_PER_SD / 2 * room.value)) / 2
+        whole = margins.jacobian[:, -1]
+        curvature += (
+            room.jacobian * (LOG_ODDS_PER_SD * by_room * holds)[:, :, None]
+        ).mT @ room.jacobian
+        curvature -= (weights[:, -1] * chance)[:, None, None] * whole[:, :, None] * whole[:, None]
+    return curvature
 
 
 def linear_margins(problem: Problem, x: Floats) -> Tangent:

@@ -44,6 +44,8 @@ class Batch(Record):
     sucrose_kg: float = 0.0
     cost: float | None = None
     """Of the additions, if each has a price."""
+    chance_within_limits: float | None = None
+    unusualness: float | None = None
 
 
 class Outcome(Record):
@@ -73,6 +75,8 @@ class Outcome(Record):
     """Worked out for single requests only: it takes many solves."""
     loading_bound: float | None = None
     """The engine proved that no recipe has a higher loading."""
+    min_chance: float | None = None
+    """As demanded. None if no engine ran, and from release 0.1.0, which had no such limit."""
 
     def to_bytes(self) -> bytes:
         return msgspec.msgpack.encode(self)

@@ -23,6 +23,7 @@ def _spelt_canonically(text: str) -> str:
 
 Component = Annotated[str, AfterValidator(_spelt_canonically)]
 Confidence = Annotated[Number, Field(ge=0.5, lt=1)]
+LeastChance = Annotated[Number, Field(ge=0, lt=1)]
 RelativeError = Annotated[Number, Field(ge=0, le=1)]
 Retention = Annotated[Number, Field(ge=1e-6, le=1)]
 ChemicalCount = Annotated[int, Field(ge=1, le=1000, strict=True)]
@@ -107,6 +108,9 @@ class Plant(Spec):
     """Linear limits on the composition."""
     confidence: Confidence = 0.9
     """The level of every two-sided interval. A request may raise it."""
+    min_chance: LeastChance = 0.95
+    """The least chance that a glass truly meets every property limit at once. A request may raise
+    it. With 0, only the intervals are limited."""
     min_waste_loading: Annotated[Fraction, Field(ge=0.001)] = 0.05
     """The least loading that is worth melting. A request may raise it."""
     max_chemicals: ChemicalCount | None = None

@@ -7,7 +7,7 @@ import numpy as np
 from vitrify.formulation.charge import CHEMICALS, WASTE, Charge
 from vitrify.formulation.demands import Demands
 from vitrify.formulation.limits import LEAST_LOADING, STOCK
-from vitrify.formulation.problem import LINEAR_GIVE, TIE_BREAK_WEIGHT, Problem
+from vitrify.formulation.problem import TIE_BREAK_WEIGHT, Problem
 from vitrify.formulation.site import Site
 
 LOADING_CUSHION = 1e-6
@@ -71,8 +71,7 @@ def _highest_loading(site: Site, charge: Charge, demands: Demands) -> Problem:
 
     names = list(site.plant.chemicals)
     limit_names = (
-        *site.property_limits.names,
-        *site.linear_limits.names,
+        *site.limit_names,
         *(f"{STOCK}.{names[chemical]}" for chemical in stocked),
         LEAST_LOADING,
     )
@@ -86,14 +85,12 @@ def _highest_loading(site: Site, charge: Charge, demands: Demands) -> Problem:
         site=site,
         level=demands.level,
         limit_names=limit_names,
-        give=(
-            *site.typical_sd,
-            *[LINEAR_GIVE] * len(site.linear_limits.names),
-            *[0.0] * (len(stocked) + 1),
-        ),
+        give=(*site.give, *[0.0] * (len(stocked) + 1)),
         is_plain=not (charge.inventory_kg.any() or demands.margin_sd)
+        and demands.level.min_chance == site.plant.min_chance
         and np.array_equal(demands.stock_kg, site.stock_kg),
         slack=slack,
+        easing=np.zeros((count, site.chance_row)),
         most=np.repeat(usable[None].astype(float), count, axis=0),
         objective=np.matvec(shares_slope, charge.waste_share),
         # The identity keeps it strictly convex when two chemicals make the same glass.

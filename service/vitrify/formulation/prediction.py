@@ -5,7 +5,7 @@ from itertools import compress
 import numpy as np
 from pydantic import Field
 
-from vitrify.arrays import Floats
+from vitrify.arrays import Flags, Floats
 from vitrify.chemistry.components import SUM_TOLERANCE, glass_fractions, named_amounts, spread
 from vitrify.formulation.figures import property_figures
 from vitrify.formulation.limits import RANGE
@@ -34,9 +34,12 @@ class Prediction(Spec):
     properties: dict[str, PropertyResult]
     """Here `binding` means that the interval reaches or passes a limit."""
     in_range: bool
-    """Whether the glass lies inside the composition range that the models were trained on."""
+    """Whether the glass lies inside the range and the region of the models' training glasses."""
     out_of_range: list[str]
     """The bounds of that range that it breaks."""
+    unusualness: float | None
+    """0 at the centre of the training glasses, and 1 at the edge of their region. Null if no model
+    has a region."""
 
 
 class Predictions(Sourced):
@@ -59,16 +62,25 @@ def describe_predictions(site: Site, request: PredictRequest) -> dict[str, objec
     limit, _ = limits.at(glasses[:, None])
     reached = limits.sign * (mean[:, limits.property] - limit) <= half_width[:, limits.property]
     is_range = np.array([name.startswith(f"{RANGE}.") for name in linear.names], bool)
-    outside = (glasses @ linear.weights.T < -1e-9) & is_range
+    unusualness, names = site.unusualness(glasses), (*site.regions, *linear.names)
+    outside = np.hstack([unusualness > 1 + 1e-9, (glasses @ linear.weights.T < -1e-9) & is_range])
+    inside: Flags = np.logical_not(outside.any(axis=1))
+    furthest = unusualness.max(axis=1).tolist() if site.regions else [None] * len(glasses)
     figures = property_figures(site, mean, half_width, np.zeros_like(mean), limit, level)
     predictions = [
         {
             "properties": describe_properties(site, own, tuple(compress(limits.names, binding))),
             "in_range": is_inside,
-            "out_of_range": [] if is_inside else list(compress(linear.names, broken.tolist())),
+            "out_of_range": [] if is_inside else list(compress(names, broken.tolist())),
+            "unusualness": far,
         }
-        for own, binding, is_inside, broken in zip(
-            figures, reached.tolist(), (~outside.any(axis=1)).tolist(), outside, strict=True
+        for own, binding, is_inside, broken, far in zip(
+            figures,
+            reached.tolist(),
+            inside.tolist(),
+            outside,
+            furthest,
+            strict=True,
         )
     ]
     return describe_source(site) | {"predictions": predictions, "confidence": level.confidence}

@@ -23,7 +23,6 @@ from vitrify.formulation.site import Level, Site
 # Small enough to cost under 0.001 wt% of loading, large enough for a solver to resolve.
 TIE_BREAK_WEIGHT = 1e-4
 PENALTY = 2.0  # far above any loading that a unit of shortfall could buy
-LINEAR_GIVE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +30,15 @@ class Problem(ByFeed):
     site: Site
     level: Level
     limit_names: tuple[str, ...]
-    """Property limits, linear limits, stocks, and last the least loading."""
+    """The site's limits, stocks, and last the least loading."""
     give: tuple[float, ...]
     """What a unit of shortfall lends each limit: a standard deviation, or 1% of the limit."""
     is_plain: bool
     """The vessel starts empty, and the plant's own stocks and objective apply."""
     slack: Floats
     """(feeds, limits): added to each margin. Infinite drops the limit."""
+    easing: Floats
+    """(feeds, modelled limits): the part of `slack` that moves a limit, and so the chance too."""
     most: Floats
     """(feeds, chemicals)"""
     objective: Floats
@@ -76,6 +77,11 @@ class Problem(ByFeed):
 
     def __len__(self) -> int:
         return len(self.most)
+
+    def eased(self, by: Floats) -> "Problem":
+        """With each limit moved outwards `by` (feeds, limits). Infinite drops the limit."""
+        easing = self.easing + by[:, : self.easing.shape[1]]
+        return replace(self, slack=self.slack + by, easing=easing, is_plain=False)
 
     def shares(self, x: Floats) -> Floats:
         shares: Floats = self.shares_origin + np.vecmat(x, self.shares_slope)

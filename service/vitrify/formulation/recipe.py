@@ -96,6 +96,12 @@ class Glass(Sourced):
     properties: dict[str, PropertyResult]
     confidence: float
     """The level of every interval."""
+    chance_within_limits: float | None = None
+    """That the glass truly meets every property limit at once, given model and process error.
+    Null where a model's error cannot be told from measurement noise."""
+    unusualness: float | None = None
+    """How far the glass is from the models' training glasses: 0 at their centre, and 1 at the edge
+    of the region that recipes keep to. Null if no model has a region."""
     counted_as_others: tuple[str, ...]
     """Analytes that the plant does not name, and that count as `Others`."""
     taken_as_zero: tuple[str, ...]
@@ -198,6 +204,8 @@ def describe_glass(site: Site, outcome: Outcome, batch: Batch) -> dict[str, obje
         },
         "properties": describe_properties(site, batch.properties, outcome.limits),
         "confidence": batch.confidence,
+        "chance_within_limits": batch.chance_within_limits,
+        "unusualness": batch.unusualness,
         "counted_as_others": outcome.counted_as_others,
         "taken_as_zero": outcome.taken_as_zero,
         "below_detection": outcome.below_detection,

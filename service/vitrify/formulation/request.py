@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from vitrify.chemistry.chemical import Portion, Price
 from vitrify.chemistry.feed import Feed, TraceAmount
-from vitrify.formulation.plant import ChemicalCount, Confidence
+from vitrify.formulation.plant import ChemicalCount, Confidence, LeastChance
 from vitrify.spec import Fraction, Name, NonNegative, Spec
 
 _AnyCase = BeforeValidator(lambda name: name.lower() if isinstance(name, str) else name)
@@ -46,6 +46,8 @@ class Conditions(Spec):
     """The plant. If left out, the default plant."""
     confidence: Confidence | None = None
     """The level of every interval. It may not be below the plant's."""
+    min_chance: LeastChance | None = None
+    """The least chance of truly meeting every property limit. It may not be below the plant's."""
     heel: Heel | None = None
     """What is already in the vessel."""
 

@@ -5,12 +5,14 @@ from typing import Annotated, Self
 from pydantic import Field, JsonValue, model_validator
 
 from vitrify.formulation.request import EngineName
+from vitrify.learning.groups import Group
 from vitrify.learning.record import ParityPoints
 from vitrify.learning.tuning import Tuning
 from vitrify.spec import Name, Spec
 from vitrify.surrogates.families import AnyLearner
 from vitrify.uncertainty.calibration import ClassificationReport, Level
 from vitrify.uncertainty.fits import DEFAULT_FOLDS
+from vitrify.uncertainty.folds import HeldOutBy
 from vitrify.uncertainty.methods import AnyMethod
 from vitrify.uncertainty.property_model import Scale
 
@@ -24,8 +26,9 @@ class ComparisonSettings(Spec):
     """The column of the property."""
     scale: Scale | None = None
     """Left out, `logit` for a column of passes and fails, and otherwise `linear`."""
-    group: _Heading | None = None
-    """A column, such as the study, whose rows with one label stay in one fold."""
+    group: Group | None = None
+    """A column whose rows with one label stay in one fold. Left out, a column that names the study,
+    source or laboratory. False takes every row as independent."""
     models: list[AnyLearner] = Field([], max_length=20)
     """Left out, every family that suits the column."""
     all_kernels: bool = False
@@ -102,6 +105,10 @@ class Comparison(Spec):
     """On which it was modelled."""
     rows: int
     """How many rows hold a value."""
+    group: str | None = None
+    """The column that named the groups."""
+    held_out_by: HeldOutBy | None = None
+    """What was held out whole: each `group`, each `cluster` of like glasses, or each `glass`."""
     pairings: list[PairingResult]
     """By RMSE, and then by RMSCE. Those that failed come last."""
     parity: dict[str, ParityPoints]

@@ -1,5 +1,7 @@
 """Judging pairings on test rows that take no part in fitting, tuning or calibration."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from vitrify.arrays import Integers
@@ -8,7 +10,7 @@ from vitrify.surrogates.base import Learner, Sample
 from vitrify.uncertainty.calibration import Judged
 from vitrify.uncertainty.checking import MOST_COMPONENTS
 from vitrify.uncertainty.fits import DEFAULT_FOLDS, Fits
-from vitrify.uncertainty.folds import assign_folds, feasible_folds
+from vitrify.uncertainty.folds import assign_folds, feasible_folds, in_blocks
 from vitrify.uncertainty.method import IntervalMethod
 
 LEAST_ROWS = 12
@@ -42,11 +44,12 @@ def checked_sample(sample: Sample, classifies: bool) -> Sample:
         raise InvalidInputError(
             f"row {sound.argmin() + 1} holds a number that is not finite, or is above 1e30", "data"
         )
-    return Sample(sample.components, sample.glasses, values, sample.groups)
+    return in_blocks(replace(sample, values=values))
 
 
 def folds_of(sample: Sample, learner: Learner, folds: int, seed: int) -> list[Integers]:
     """The test rows of each fold: the same for every regression family."""
+    folds = feasible_folds(sample, folds)
     fold = assign_folds(sample, folds, seed, stratified=learner.classifies)
     return [np.flatnonzero(fold == index) for index in range(folds)]
 

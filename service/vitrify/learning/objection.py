@@ -11,7 +11,9 @@ class Objection(Spec):
     check: Literal[
         "fit",
         "evidence",
+        "skill",
         "coverage",
+        "local_coverage",
         "widening",
         "origin",
         "reference_feeds",

@@ -17,6 +17,7 @@ from vitrify.surrogates.base import Sample
 from vitrify.tables.cells import quoted
 from vitrify.uncertainty.predictor import Predictor
 from vitrify.uncertainty.property_model import Scale
+from vitrify.uncertainty.region import Region
 
 _TIME_LIMIT_S = 30.0
 
@@ -65,6 +66,7 @@ class Vacancy:
             centre=sample.glasses.mean(0),
             scale=scale,
             predictor=predictor,
+            region=Region.around(sample),
         )
         site = Site(self.plant, self.models | {self.name: replace(served, model=model)})
         feeds = self.plant.reference_feeds

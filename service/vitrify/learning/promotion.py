@@ -1,7 +1,7 @@
 """The gate that a model passes before plants rely on it. It solves, so run it in a worker."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -12,8 +12,9 @@ from vitrify.formulation.outcome import Outcome
 from vitrify.formulation.request import Options
 from vitrify.formulation.site import ServedModel, Site
 from vitrify.learning.contest import objections_on_record
+from vitrify.learning.local_cover import uneven_cover
 from vitrify.learning.objection import Objection
-from vitrify.learning.record import record_of
+from vitrify.learning.record import ModelRecord, record_of
 from vitrify.learning.shortfall import falls_short
 from vitrify.uncertainty.calibration import USUAL_LEVEL, ClassificationReport, RegressionReport
 from vitrify.uncertainty.property_model import PropertyModel
@@ -21,6 +22,7 @@ from vitrify.uncertainty.widening import width_ratio
 
 _TIME_LIMIT_S = 60.0
 """For all the solving of one review, however many plants use the model."""
+_SKILL_BY_CHANCE = 4  # rows · R² of a useless predictor is about χ² with one degree of freedom
 
 
 def objections_to(candidate: ServedModel, sites: Sequence[Site]) -> list[Objection]:
@@ -52,6 +54,18 @@ def solve_reference_feeds(
     return dict(zip(labels, outcomes, strict=True))
 
 
+def faults_near_recipes(site: Site, outcomes: Iterable[Outcome]) -> dict[str, str]:
+    """By property, where a model's intervals did not hold on glasses like these recipes."""
+    glasses = np.reshape(
+        [own.batch.glass for own in outcomes if own.batch], (-1, site.columns.size)
+    )
+    return {
+        name: fault
+        for (name, served), lumping in zip(site.models.items(), site.lumpings, strict=True)
+        if (fault := uneven_cover(served.model, glasses @ lumping))
+    }
+
+
 def _about_intervals(model: PropertyModel, levels: list[float]) -> Iterator[Objection]:
     record = record_of(model)
     if record.classification and record.classification.bins:
@@ -61,6 +75,7 @@ def _about_intervals(model: PropertyModel, levels: list[float]) -> Iterator[Obje
     else:
         detail = f"{record.rows} rows give no held-out evidence that its 90% intervals hold"
         yield Objection(check="evidence", detail=detail)
+    yield from _about_skill(record)
     # An imported record is only its maker's word, so the model is asked as well.
     from_centre = width_ratio(model.predictor, model.centre[None], model.lowest, model.highest)
     if not record.widens_away_from_data or np.isclose(from_centre, 1):
@@ -69,6 +84,19 @@ def _about_intervals(model: PropertyModel, levels: list[float]) -> Iterator[Obje
             "which is where an optimiser goes"
         )
         yield Objection(check="widening", detail=detail)
+
+
+def _about_skill(record: ModelRecord) -> Iterator[Objection]:
+    if (report := record.held_out) and report.r_squared is not None:
+        rows, skill, what = report.rows, report.r_squared, "the mean: R² is"
+    elif (scores := record.classification) and 0 < scores.pass_rate < 1:
+        skill = 1 - scores.brier / (scores.pass_rate * (1 - scores.pass_rate))
+        rows, what = scores.rows, "the pass rate: its Brier skill is"
+    else:
+        return
+    if skill * rows < _SKILL_BY_CHANCE:
+        detail = f"on {rows} held-out rows it predicts no better than {what} {skill:.2f}"
+        yield Objection(check="skill", detail=detail)
 
 
 def _about_coverage(report: RegressionReport, wanted: list[float]) -> Iterator[Objection]:
@@ -105,6 +133,9 @@ def _about_plant(candidate: ServedModel, site: Site, time_limit_s: float) -> Ite
     if proposed.simulated and not site.simulated:
         yield Objection(check="origin", detail=f"it would put {plant} on simulated data")
     outcomes = solve_reference_feeds(proposed, time_limit_s * 2 / 3, "any")
+    for name, fault in faults_near_recipes(proposed, outcomes.values()).items():
+        if proposed.models[name].name == candidate.name:
+            yield Objection(check="local_coverage", detail=f"for {name} of {plant}, {fault}")
     lost = {feed: outcome for feed, outcome in outcomes.items() if outcome.status != "optimal"}
     today = solve_reference_feeds(site, time_limit_s / 3, "any") if lost else {}
     for feed, outcome in lost.items():

@@ -114,4 +114,6 @@ def _for_verdicts(
     first = int(enough.argmax()) if enough.any() else -1
     weight = (predictor.multiplier.at(USUAL_LEVEL) / USUAL_REACH) ** 2
     variance = blend([predictor.variance], weight, added[first])
-    return Predictor(predictor.mean, variance, NormalMultiplier()), float(factors[first])
+    return replace(predictor, variance=variance, multiplier=NormalMultiplier()), float(
+        factors[first]
+    )

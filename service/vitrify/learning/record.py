@@ -15,6 +15,7 @@ from vitrify.uncertainty.calibration import (
     Judged,
     RegressionReport,
 )
+from vitrify.uncertainty.folds import HeldOutBy
 from vitrify.uncertainty.property_model import Origin, PropertyModel
 
 MOST_PARITY_POINTS = 500
@@ -62,12 +63,15 @@ class ModelRecord(Spec):
     """Of the folds and of every random choice in fitting."""
     libraries: dict[str, str]
     """The versions that made the model. Serving it needs none of them in particular."""
+    held_out_by: HeldOutBy | None = None
+    """What was held out whole: each `group` of `data.group`, each `cluster` of like glasses, or
+    each `glass`. Null with no rows, and from release 0.1.0."""
     held_out: RegressionReport | None = None
     """Error and calibration; null for a pass/fail property, or if no rows were given."""
     classification: ClassificationReport | None = None
     """The held-out scores of a pass/fail property."""
     width_ratio: float
-    """The median interval width at corners of the valid range, over that at the data."""
+    """The typical interval width at corners of the valid range, over that at the data."""
     widens_away_from_data: bool
     """Whether that ratio is above one."""
     parity: ParityPoints | None = None

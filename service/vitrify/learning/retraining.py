@@ -113,14 +113,20 @@ def _trained(
     material: Material, rows: Integers, levels: Levels, data: Mapping[str, JsonValue], workers: int
 ) -> PropertyModel:
     champion, base, new = material.champion, material.base, material.measured.take(rows)
-    sample = Sample(
+    groups = np.concatenate([base.groups, base.groups.max(initial=0) + 1 + new.groups])
+    sources = [""] * len(base.values) if base.sources is None else base.sources.tolist()
+    sources += [f"measurement {material.ids[row]}" for row in rows.tolist()]
+    as_measured = Sample(
         base.components,
         np.vstack([base.glasses, new.glasses]),
-        np.concatenate([base.values + levels.base_offset, new.values + levels.offsets]),
-        np.concatenate([base.groups, base.groups.max(initial=0) + 1 + new.groups]),
+        np.concatenate([base.values, new.values]),
+        groups,
+        np.array(sources, object),
+        blocks=None if base.blocks is None else groups,
     )
+    offsets = np.append(np.full(len(base.values), levels.base_offset), levels.offsets)
     model = train(
-        sample,
+        replace(as_measured, values=as_measured.values + offsets),
         material.settings,
         workers,
         unit=champion.unit,
@@ -128,6 +134,7 @@ def _trained(
         origin=material.origin,
         data=data,
     )
+    model = replace(model, region=model.region and model.region.with_values_of(as_measured))
     if not len(base.values):
         return model
     # The champion's range may be narrower than its rows, on purpose. Only measurements extend it.

@@ -1,41 +1,40 @@
 """From tables of glasses to the rows that a model is trained on."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from vitrify.arrays import Floats
 from vitrify.chemistry.components import OTHERS
 from vitrify.errors import InvalidInputError
+from vitrify.learning.groups import Group, group_column
 from vitrify.surrogates.base import Sample
 from vitrify.tables.cells import quoted
 from vitrify.tables.glasses import GlassTable
-from vitrify.uncertainty.folds import inseparable_sets
 from vitrify.uncertainty.property_model import Scale
 
 
 def sample_from_table(
-    table: GlassTable, target: str, *, scale: Scale, group: str | None = None
+    table: GlassTable, target: str, *, scale: Scale, group: Group | None = None
 ) -> Sample:
     """The rows in which `target` was measured, on the modelling scale (1 or 0 for `logit`).
 
-    Replicates of a glass, and rows with one label in the column `group`, share a group. The
-    components always include `Others`.
+    Rows with one label in the `group_column` share a group. The components always include `Others`.
     """
     return sample_from_tables({"": table}, target, scale=scale, group=group)
 
 
 def sample_from_tables(
-    tables: Mapping[str, GlassTable], target: str, *, scale: Scale, group: str | None = None
+    tables: Mapping[str, GlassTable], target: str, *, scale: Scale, group: Group | None = None
 ) -> Sample:
-    """As `sample_from_table`, for several tables. Errors call each table by its key."""
+    """As `sample_from_table`, for several tables. Errors and sources call each table by its key."""
     components = _shared_components(list(tables.values()))
-    glasses, values, labels = [], [], []
+    glasses, values, labels, sources = [], [], [], []
     for name, table in tables.items():
         try:
             column = _modelled(table, target, scale)
-            texts = table.texts(group) if group else [""] * len(column)
+            heading = group_column(table, target, group)
+            texts = table.texts(heading) if heading else [""] * len(column)
         except InvalidInputError as error:
             cause = f"{name}: {error.cause}" if name else error.cause
             raise InvalidInputError(cause, error.field) from None
@@ -43,12 +42,19 @@ def sample_from_tables(
         glasses.append(regrouped(table.glasses[rows], table.components, components))
         values.append(column[rows])
         labels += [texts[row].casefold() for row in rows]
+        sources += [f"{name}, line {table.lines[row]}".removeprefix(", ") for row in rows]
     first_row: dict[str, int] = {}
-    groups = [
-        first_row.setdefault(label, row) if label else row for row, label in enumerate(labels)
-    ]
-    sample = Sample(components, np.vstack(glasses), np.concatenate(values), np.array(groups))
-    return replace(sample, groups=inseparable_sets(sample))
+    groups = np.array(
+        [first_row.setdefault(label, row) if label else row for row, label in enumerate(labels)]
+    )
+    return Sample(
+        components,
+        np.vstack(glasses),
+        np.concatenate(values),
+        groups,
+        np.array(sources, object),
+        blocks=groups if group is False else None,
+    )
 
 
 def regrouped(glasses: Floats, named: Sequence[str], components: Sequence[str]) -> Floats:

@@ -13,6 +13,7 @@ from vitrify.errors import VitrifyError
 from vitrify.learning.comparison import Comparison, ComparisonSettings, PairingResult, PlantTrial
 from vitrify.learning.contenders import Contender, contenders, label
 from vitrify.learning.cross_validation import fits_without, folds_of
+from vitrify.learning.groups import group_column
 from vitrify.learning.plant_trial import Vacancy
 from vitrify.learning.record import ParityPoints
 from vitrify.learning.samples import sample_from_table
@@ -21,6 +22,7 @@ from vitrify.surrogates.base import Learner, Sample
 from vitrify.tables.glasses import GlassTable
 from vitrify.uncertainty.calibration import Judged
 from vitrify.uncertainty.fits import Fits
+from vitrify.uncertainty.folds import held_out_by
 from vitrify.uncertainty.predictor import Predictor
 from vitrify.uncertainty.property_model import Scale
 
@@ -50,6 +52,8 @@ class Study:
     folds: list[Integers]
     """The test rows of each."""
     vacancy: Vacancy | None
+    group: str | None
+    """The column that named the groups."""
 
     @classmethod
     def of(
@@ -66,7 +70,8 @@ class Study:
         if vacancy:
             vacancy.check(sample, scale, table.unit(settings.target))
         folds = folds_of(sample, entered[0].learner, settings.folds, settings.seed)
-        return cls(settings, sample, scale, entered, folds, vacancy)
+        group = group_column(table, settings.target, settings.group)
+        return cls(settings, sample, scale, entered, folds, vacancy, group)
 
     def steps(self) -> list[Step]:
         """They can be pickled. `conclude` takes their findings in this order."""
@@ -96,6 +101,8 @@ class Study:
             target=self.settings.target,
             scale=self.scale,
             rows=len(self.sample.values),
+            group=self.group,
+            held_out_by=held_out_by(self.sample),
             pairings=[result for result, _ in results],
             parity=parity,
         )

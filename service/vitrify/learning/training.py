@@ -18,9 +18,11 @@ from vitrify.surrogates.gaussian_process import GaussianProcess
 from vitrify.uncertainty.calibration import Judged
 from vitrify.uncertainty.checking import check
 from vitrify.uncertainty.fits import DEFAULT_FOLDS, Fits
+from vitrify.uncertainty.folds import feasible_folds, held_out_by
 from vitrify.uncertainty.method import IntervalMethod
 from vitrify.uncertainty.methods import AnyMethod, default_method
 from vitrify.uncertainty.property_model import Origin, PropertyModel, Scale
+from vitrify.uncertainty.region import Region
 from vitrify.uncertainty.widening import width_ratio
 
 # A least fraction under this is an impurity, and a glass without it is no extrapolation.
@@ -38,7 +40,7 @@ class TrainingSettings(Spec):
     seed: int = Field(0, ge=0, lt=2**31, strict=True)
     """Of the folds and of every random choice in fitting."""
     folds: int = Field(DEFAULT_FOLDS, ge=2, le=20, strict=True)
-    """Of the cross-validation that calibrates and judges the model."""
+    """Of the cross-validation that calibrates and judges the model. With fewer groups, one each."""
     tuning: Tuning | None = None
     """Search the surrogate's settings, afresh in each fold. The record holds those chosen."""
 
@@ -94,7 +96,8 @@ def fits_for(learner: Learner, sample: Sample, scale: Scale, seed: int, folds: i
         raise InvalidInputError(
             "a pass/fail property needs `logistic` or `gp_classifier`", "surrogate.family"
         )
-    return Fits(learner, checked_sample(sample, learner.classifies), seed, folds)
+    sample = checked_sample(sample, learner.classifies)
+    return Fits(learner, sample, seed, feasible_folds(sample, folds))
 
 
 def valid_range(glasses: Floats) -> tuple[Floats, Floats]:
@@ -126,15 +129,19 @@ def recorded_model(
         settings=settings,
         seed=fits.seed,
         libraries=library_versions(),
+        held_out_by=held_out_by(sample),
         held_out=None if classifies else judged.regression_report(),
         classification=judged.classification_report() if classifies else None,
         width_ratio=ratio,
         widens_away_from_data=ratio > _LEAST_WIDENING,
         parity=ParityPoints.of(judged),
     ).model_dump(mode="json")
-    centre = sample.glasses.mean(0)
+    centre, region = (
+        sample.glasses.mean(0),
+        Region.around(sample, None if classifies else judged.scores()),
+    )
     model = PropertyModel(
-        sample.components, lowest, highest, centre, unit, scale, origin, predictor, record
+        sample.components, lowest, highest, centre, unit, scale, origin, predictor, record, region
     )
     check(model)
     # Reopened, its arrays lie in memory as they will when served, and so round alike.

@@ -117,7 +117,7 @@ class _Tuned(Learner):
     def fit(self, sample: Sample, seed: int) -> TunedFit:
         chosen = self.tuning.best(self.inner, sample, seed)
         fit = chosen.fit(sample, seed)
-        return TunedFit(fit.mean, fit.variance, fit.parameters, chosen=chosen)
+        return TunedFit(**vars(fit), chosen=chosen)
 
 
 class _TunedClassifier(_Tuned):

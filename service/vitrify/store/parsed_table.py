@@ -91,10 +91,10 @@ def pack(table: GlassTable) -> bytes:
 
 
 def _parsed_column(table: GlassTable, index: int) -> _Column:
-    heading, name = table._headings[index], table.columns[index]
+    heading, name = table.headings[index], table.columns[index]
     cells = [[row[index]] for row in table._cells]
     alone = replace(
-        table, columns=(name,), _headings=(heading,), _cells=cells
+        table, columns=(name,), headings=(heading,), _cells=cells
     )  # headings may repeat
     column = _Column(heading, name, alone.unit(heading), alone.texts(heading))
     try:

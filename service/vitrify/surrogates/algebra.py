@@ -12,6 +12,10 @@ Space = Literal["reduced", "full"]
 """Whether a network's units are substituted, or are variables with an equation each."""
 
 
+class TooLargeToWriteError(Exception):
+    """The solver would take minutes to read and differentiate the model."""
+
+
 class Algebra:
     """A list of named intermediate values. Names are generated, so no user text reaches a model."""
 

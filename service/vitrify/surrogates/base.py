@@ -2,10 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple
 
-from vitrify.arrays import Floats, Integers
+import numpy as np
+
+from vitrify.arrays import Floats, Integers, Texts
 from vitrify.spec import Spec
 from vitrify.surrogates.algebra import Algebra
 from vitrify.surrogates.stored import Stored
@@ -56,10 +58,23 @@ class Sample:
     glasses: Floats
     values: Floats
     groups: Integers
-    """Rows of one group, such as replicates, are never split between fitting and testing."""
+    """Rows of one group, such as a study, share an error."""
+    sources: Texts | None = None
+    """Where each row came from, such as a dataset and a line."""
+    blocks: Integers | None = None
+    """Rows of one block are held out together. Until they are chosen, the groups stand in."""
+    is_clustered: bool = False
+    """Whether the blocks are clusters of like glasses, which may be studies that are not named."""
+
+    @property
+    def held_out_together(self) -> Integers:
+        return self.groups if self.blocks is None else self.blocks
 
     def take(self, rows: Integers) -> "Sample":
-        return Sample(self.components, self.glasses[rows], self.values[rows], self.groups[rows])
+        columns: dict[str, Any] = {
+            name: own[rows] for name, own in vars(self).items() if isinstance(own, np.ndarray)
+        }
+        return replace(self, **columns)
 
 
 @dataclass(frozen=True)
@@ -71,6 +86,8 @@ class Fit:
     """The variance of a fresh measurement about the mean, noise included."""
     parameters: int | None = None
     """How many coefficients were fitted, for a model that is linear in them."""
+    noise: Surrogate | None = None
+    """The part of `variance` that a laboratory adds to the true value, if it can be told apart."""
 
 
 class Learner(Spec, ABC):

@@ -25,6 +25,9 @@ class _Ensemble(Blockwise):
     def numbers_per_glass(self, order: int) -> int:
         return len(self.members) * (1, 20, 400)[order]  # at the usual 20 components
 
+    def for_steering(self) -> Surrogate:
+        return replace(self, members=tuple(member.for_steering() for member in self.members))
+
     def _stacked(self, glasses: Floats, order: int) -> list[Floats]:
         """Each derivative, with a last axis of members."""
         parts = [derivatives_of(member, glasses, order) for member in self.members]
@@ -83,6 +86,24 @@ def spread(members: Sequence[Surrogate], constant: float) -> Surrogate:
     whole = Spread(tuple(members), float(constant))
     sizes = [len(m.linear) for m in members if isinstance(m, Quadratic) and not m.hessian.any()]
     return Quadratic.through(whole, sizes[0]) if len(sizes) == len(members) else whole
+
+
+@dataclass(frozen=True, eq=False)
+class Scaled(_Ensemble, kind="scaled"):
+    """f(g) = the first of two members, times the second."""
+
+    def derivatives(self, glasses: Floats, order: int) -> list[Floats]:
+        a, b = (derivatives_of(member, glasses, order) for member in self.members)
+        parts = [a[0] * b[0]]
+        if order > 0:
+            parts.append(a[1] * b[0][:, None] + b[1] * a[0][:, None])
+        if order > 1:
+            cross = a[1][:, :, None] * b[1][:, None]
+            parts.append(a[2] * b[0][:, None, None] + b[2] * a[0][:, None, None] + cross + cross.mT)
+        return parts
+
+    def write(self, algebra: Algebra, glass: Sequence[str]) -> str:
+        return algebra.define("*".join(member.write(algebra, glass) for member in self.members))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """Choosing a kernel's hyperparameters: the marginal likelihood, under weak log-normal priors."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,24 +9,26 @@ import numpy as np
 
 from vitrify.arrays import Floats
 from vitrify.surrogates.base import Sample
-from vitrify.surrogates.basis import Basis
+from vitrify.surrogates.basis import Basis, Block
 from vitrify.surrogates.inner_kernels import Dot, InnerLeaf
-from vitrify.surrogates.kernel_expression import Terms
-from vitrify.surrogates.kernels import Constant, Kernel, Leaf, Product, Sum
-from vitrify.surrogates.posterior import further_noise
+from vitrify.surrogates.kernels import Kernel, Leaf, Product, Sum
 from vitrify.surrogates.radial_kernels import Matern, Periodic, RationalQuadratic, Rbf
-from vitrify.surrogates.scaling import input_scaling, value_scaling, varying_count
+from vitrify.surrogates.scaling import input_scaling, varying_count
 
 Evidence = Callable[[Floats], tuple[float, Floats]]
 """From a covariance matrix to minus the log likelihood and its symmetric gradient."""
 
 MOST_TUNING_ROWS = 800
 _SMOOTHNESS = {"matern": 2.5, "matern32": 1.5, "matern52": 2.5, "matern72": 3.5}
+_INNER = ("dot", "products")
 _SHAPED = ("dot", "rational_quadratic", "periodic")
-_SHARED_SD, _COMPONENT_SD = 3.0, 0.75  # of the priors, in natural logs
-_REACH = 9.0  # how far a logarithm may go from its prior mean
-_NOISE_SHARE = 0.02  # of the values' variance, before the data speak
-_INVALID = 1e6
+_SHAPE_SD = 3.0  # of the prior, in natural logs
+_REACH = 12.0  # how far a logarithm may go from its prior mean
+_TOLD_OF_A_SIZE, _TOLD_OF_A_SCALE = 4.0, 1.0  # the precision that data usually add to a logarithm
+_SETTLED = 0.02  # natural logs of the posterior: a step that gains less ends the search
+_FAR_FROM_ZERO = 1e5  # added to the objective, since the solver's tolerance is relative
+_INVALID = 1e9
+_BAND = 96  # rows, so that a band stays in the cache
 
 
 def tuning_rows(sample: Sample, seed: int, most: int = MOST_TUNING_ROWS) -> Sample:
@@ -35,15 +37,43 @@ def tuning_rows(sample: Sample, seed: int, most: int = MOST_TUNING_ROWS) -> Samp
     return sample.take(np.sort(rows))
 
 
+class Prior(NamedTuple):
+    """Of a positive number whose logarithm is normal."""
+
+    median: float
+    sd: float = 3.0
+    """In natural logs."""
+
+
+class Term(NamedTuple):
+    """A product of leaves, and what is believed of it before the data speak."""
+
+    names: tuple[str, ...]
+    amplitude: Prior
+    """A variance."""
+    fineness: Prior = Prior(1)
+    """1 / length scale², where the glasses lie a distance of 1 from their centre."""
+    oxide_sd: float = 0.75
+    """Of each oxide's own factor on the fineness, in natural logs."""
+    standardised: bool = False
+    """Whether a trace oxide is expected to matter as much as silica, over its own spread."""
+
+
+class ErrorTerm(NamedTuple):
+    """An error of measurement, of unknown size."""
+
+    pattern: Floats
+    """Its covariance between the rows, for a size of 1: a matrix, or only the diagonal."""
+    size: Prior
+
+
 class Optimum(NamedTuple):
     """The most probable hyperparameters."""
 
     kernel: Kernel
-    noise: float
-    """A variance."""
+    errors: Floats
+    """The size of each error term: a variance."""
     logs: Floats
-    loss: float
-    """Minus the log posterior, for each row."""
 
 
 @dataclass(frozen=True)
@@ -51,35 +81,56 @@ class _Factor:
     """A leaf, and where its logarithms sit in the vector of parameters."""
 
     name: str
+    fineness: float
+    weights: Floats
     shared: int
     shape: int
     components: slice
 
 
 class KernelSearch:
-    """The kernels of one expression. All parameters are logarithms, with a prior mean of zero."""
+    """The kernels of one sum of terms. Each parameter is the log of a number over its median."""
 
-    def __init__(self, terms: Terms, glasses: Floats, variance: float, per_component: bool) -> None:
-        self._glasses, self._variance = glasses, variance
+    def __init__(
+        self,
+        terms: Sequence[Term],
+        glasses: Floats,
+        per_component: bool,
+        errors: Sequence[ErrorTerm] = (),
+    ) -> None:
+        self._glasses, self._per_component, self._errors = glasses, per_component, errors
         self._centre, factor = input_scaling(glasses)
-        self._weights = factor**2 / varying_count(factor)
-        self._per_component = per_component
-        spreads = [_SHARED_SD] * (1 + len(terms))  # the noise, then each term's amplitude
+        self._centred = glasses - self._centre
+        standard = (factor > 0) / np.maximum(glasses.std(0), 1e-300)
+        sizes = [*(term.amplitude for term in terms), *(error.size for error in errors)]
+        self._medians = np.array([size.median for size in sizes])
+        spreads = [size.sd for size in sizes]
         self._terms: list[list[_Factor]] = []
         for term in terms:
             self._terms.append([])
-            for name in term:
+            weights = (standard if term.standardised else factor) ** 2 / varying_count(factor)
+            for name in term.names:
                 start = len(spreads)
-                spreads += [_SHARED_SD] * 2 + [_COMPONENT_SD] * len(factor)
+                spreads += [term.fineness.sd, _SHAPE_SD] + [term.oxide_sd] * len(factor)
                 components = slice(start + 2, len(spreads))
-                self._terms[-1].append(_Factor(name, start, start + 1, components))
+                own = _Factor(name, term.fineness.median, weights, start, start + 1, components)
+                self._terms[-1].append(own)
         self._prior_precision = np.array(spreads) ** -2.0
+        # Roughly the posterior's spreads. On that scale the search needs far fewer steps.
+        told = np.append(
+            np.full(len(sizes), _TOLD_OF_A_SIZE), np.full(self.size - len(sizes), _TOLD_OF_A_SCALE)
+        )
+        told[len(terms) : len(sizes)][:1] = len(glasses) / 4
+        self._units = (self._prior_precision + told) ** -0.5
 
     def _leaf(self, factor: _Factor, logs: Floats) -> Leaf:
-        weights = self._weights * np.exp(logs[factor.shared] + logs[factor.components])
+        own = np.exp(logs[factor.shared] + logs[factor.components])
+        weights = factor.weights * factor.fineness * own
         shape = math.exp(logs[factor.shape])
         if factor.name == "dot":
             return Dot(weights, self._centre, shape)
+        if factor.name == "products":
+            return Dot(weights, self._centre, degree=2)
         if factor.name == "rational_quadratic":
             return RationalQuadratic(weights / 2, shape)
         if factor.name == "periodic":
@@ -89,108 +140,118 @@ class KernelSearch:
             return Rbf(weights / 2)
         return Matern(weights / 2, _SMOOTHNESS[factor.name])
 
-    def _term(self, index: int, logs: Floats) -> Kernel:
-        amplitude = Constant(self._variance * math.exp(logs[1 + index]))
-        return Product((amplitude, *(self._leaf(factor, logs) for factor in self._terms[index])))
+    def _amplitude(self, index: int, logs: Floats) -> float:
+        return float(self._medians[index] * math.exp(logs[index]))
 
-    def _noise(self, logs: Floats) -> float:
-        return _NOISE_SHARE * self._variance * math.exp(logs[0])
+    def _leaves(self, index: int, logs: Floats) -> Product:
+        return Product(tuple(self._leaf(factor, logs) for factor in self._terms[index]))
 
-    def objective(self, logs: Floats, evidence: Evidence, noisy: bool) -> tuple[float, Floats]:
-        """Minus the log posterior, and its gradient."""
-        glasses = self._glasses
-        blocks = [
-            Basis(self._term(i, logs), glasses).at(glasses, 1) for i in range(len(self._terms))
-        ]
-        covariance = np.diag(np.full(len(glasses), self._noise(logs) * noisy))
-        for block in blocks:
-            covariance += block.value
+    def _error_sizes(self, logs: Floats) -> Floats:
+        sizes: Floats = (self._medians * np.exp(logs[: len(self._medians)]))[len(self._terms) :]
+        return sizes
+
+    def objective(self, logs: Floats, evidence: Evidence) -> tuple[float, Floats]:
+        """Minus the log posterior, and its gradient.
+
+        The covariance is symmetric, so it is worked out in bands of rows up to the diagonal.
+        """
+        glasses, count = self._glasses, len(self._terms)
+        kernels = [self._leaves(index, logs) for index in range(count)]
+        errors = list(zip(self._errors, self._error_sizes(logs), strict=True))
+        covariance, bands = np.zeros((len(glasses),) * 2), []
+        for start in range(0, len(glasses), _BAND):
+            rows, upto = slice(start, start + _BAND), slice(start + _BAND)
+            blocks = [Basis(kernel, glasses[upto]).at(glasses[rows], 1) for kernel in kernels]
+            band = sum(self._amplitude(i, logs) * block.value for i, block in enumerate(blocks))
+            covariance[rows, upto], covariance[upto, rows] = band, np.transpose(band)
+            bands.append((rows, upto, blocks))
+        for error, size in errors:
+            _shaped_as(error.pattern, covariance)[...] += size * error.pattern
         try:
             value, sensitivity = evidence(covariance)
         except np.linalg.LinAlgError:
             return _INVALID, np.zeros(len(logs))
         gradient = self._prior_precision * logs
         value += float(gradient @ logs) / 2
-        gradient[0] += np.trace(sensitivity) * self._noise(logs) * noisy
-        centred = glasses - self._centre
-        for index, block in enumerate(blocks):
-            gradient[1 + index] += np.vdot(sensitivity, block.value)
-            for factor, (leaf, slope) in zip(self._terms[index], block.jet.first, strict=True):
-                share = sensitivity * slope
-                by_weight = (centred * (share @ centred)).sum(0)
-                if isinstance(leaf, InnerLeaf):
-                    gradient[factor.shape] += share.sum() * leaf.offset
-                else:
-                    by_weight = 2 * (share.sum(1) @ centred**2 - by_weight)
-                    if factor.name in _SHAPED:
-                        gradient[factor.shape] += self._by_shape(index, factor, logs, sensitivity)
-                gradient[factor.shared] += by_weight @ leaf.weights
-                gradient[factor.components] += by_weight * leaf.weights * self._per_component
+        for index, (error, size) in enumerate(errors, count):
+            gradient[index] += size * np.vdot(_shaped_as(error.pattern, sensitivity), error.pattern)
+        for rows, upto, blocks in bands:
+            both_sides = 2 * sensitivity[rows, upto]
+            both_sides[:, rows] /= 2
+            for index, block in enumerate(blocks):
+                own = self._by_logs(index, logs, block, both_sides, rows, upto)
+                gradient += self._amplitude(index, logs) * own
         return value, gradient
 
-    def _by_shape(self, index: int, factor: _Factor, logs: Floats, sensitivity: Floats) -> float:
-        step = 1e-5 * (np.arange(len(logs)) == factor.shape)
-        up, down = (
-            Basis(self._term(index, moved), self._glasses).at(self._glasses).value
-            for moved in (logs + step, logs - step)
-        )
-        return float(np.vdot(sensitivity, up - down)) / 2e-5
+    def _by_logs(
+        self, index: int, logs: Floats, block: Block, weights: Floats, rows: slice, columns: slice
+    ) -> Floats:
+        """The gradient of Σ weights · one term, over that term's amplitude."""
+        gradient = np.zeros(len(logs))
+        left, right = self._centred[rows], self._centred[columns]
+        gradient[index] = np.vdot(weights, block.value)
+        for factor, (leaf, slope) in zip(self._terms[index], block.jet.first, strict=True):
+            share = weights * slope
+            by_weight = (left * (share @ right)).sum(0)
+            if isinstance(leaf, InnerLeaf):
+                gradient[factor.shape] = leaf.offset and share.sum() * leaf.offset
+            else:
+                by_weight = share.sum(1) @ left**2 + share.sum(0) @ right**2 - 2 * by_weight
+                if factor.name in _SHAPED:
+                    first, second = self._glasses[rows], self._glasses[columns]
+                    step = 1e-5 * (np.arange(len(logs)) == factor.shape)
+                    up, down = (
+                        Basis(self._leaves(index, moved), second).at(first).value
+                        for moved in (logs + step, logs - step)
+                    )
+                    gradient[factor.shape] = np.vdot(weights, up - down) / 2e-5
+            gradient[factor.shared] = by_weight @ leaf.weights
+            gradient[factor.components] = by_weight * leaf.weights * self._per_component
+        return gradient
 
     @property
     def size(self) -> int:
         return len(self._prior_precision)
 
-    def best(self, evidence: Evidence, *, noisy: bool, start: Floats | None = None) -> Optimum:
+    def best(self, evidence: Evidence, start: Floats | None = None) -> Optimum:
         from scipy.optimize import minimize
 
-        rows = len(self._glasses)
+        units = self._units
 
-        def per_row(logs: Floats) -> tuple[float, Floats]:
-            value, gradient = self.objective(logs, evidence, noisy)
-            return value / rows, gradient / rows
+        def in_units(steps: Floats) -> tuple[float, Floats]:
+            value, gradient = self.objective(steps * units, evidence)
+            return value + _FAR_FROM_ZERO, gradient * units
 
         found = minimize(
-            per_row,
-            self._usual_start() if start is None else start,
+            in_units,
+            (self._usual_start() if start is None else start) / units,
             jac=True,
             method="L-BFGS-B",
-            bounds=[(-_REACH, _REACH)] * self.size,
-            options={"maxiter": 60, "ftol": 2e-5, "maxcor": 30},
+            bounds=[(-_REACH / unit, _REACH / unit) for unit in units.tolist()],
+            options={"maxiter": 60, "ftol": _SETTLED / _FAR_FROM_ZERO, "maxcor": 30},
         )
-        kernel = Sum(tuple(self._term(i, found.x) for i in range(len(self._terms))))
-        return Optimum(kernel, self._noise(found.x), found.x, float(found.fun))
+        logs = found.x * units
+        kernel = Sum(
+            tuple(self._amplitude(i, logs) * self._leaves(i, logs) for i in range(len(self._terms)))
+        )
+        return Optimum(kernel, self._error_sizes(logs), logs)
 
     def _usual_start(self) -> Floats:
         """Like terms that start alike would stay alike, so each starts on a finer scale."""
         start = np.zeros(self.size)
-        radial = [(i, f) for i, term in enumerate(self._terms) for f in term if f.name != "dot"]
+        radial = [
+            (i, f) for i, term in enumerate(self._terms) for f in term if f.name not in _INNER
+        ]
         for index, factor in radial:
-            if index != radial[0][0]:
-                start[factor.shared] = min(3 + index, _REACH)
-                start[1 + index] = -3
+            if index != radial[0][0] and factor.fineness == radial[0][1].fineness:
+                start[factor.shared], start[index] = 3 + index, -3
         return start
 
 
-def best_for_regression(
-    terms: Terms,
-    sample: Sample,
-    seed: int,
-    per_component: bool,
-    *,
-    most_rows: int = MOST_TUNING_ROWS,
-    first: Optimum | None = None,
-) -> Optimum:
-    """The search goes on from a `first` one, and counts rows which surprise that as noisier."""
-    mean, spread = value_scaling(sample.values)
-    rows = tuning_rows(sample, seed, most_rows)
-    search = KernelSearch(terms, rows.glasses, spread**2, per_component)
-    residuals = rows.values - mean
-    evidence = regression_evidence(residuals)
-    if first is None:
-        return search.best(evidence, noisy=True)
-    prior = Basis(first.kernel, rows.glasses).at(rows.glasses).value
-    further = np.diag(further_noise(prior, first.noise, residuals))
-    return search.best(lambda own: evidence(own + further), noisy=True, start=first.logs)
+def _shaped_as(pattern: Floats, matrix: Floats) -> Floats:
+    """`matrix`, or a view of its diagonal."""
+    shaped: Floats = matrix if pattern.ndim == 2 else np.einsum("ii->i", matrix)
+    return shaped
 
 
 def invert_covariance(covariance: Floats) -> tuple[Floats, float]:

@@ -6,12 +6,21 @@ import numpy as np
 
 from vitrify.arrays import Floats
 from vitrify.surrogates.base import Fit, Sample
-from vitrify.surrogates.evidence import Evidence, KernelSearch, invert_covariance, tuning_rows
+from vitrify.surrogates.evidence import (
+    Evidence,
+    KernelSearch,
+    Prior,
+    Term,
+    invert_covariance,
+    tuning_rows,
+)
 from vitrify.surrogates.gaussian_process import KernelLearner
+from vitrify.surrogates.kernel_expression import parse_kernel
 from vitrify.surrogates.kernels import Kernel
 from vitrify.surrogates.logistic import LEAST_LATENT_VARIANCE, laplace, outcomes
 from vitrify.surrogates.posterior import DEFAULT_INDUCING_POINTS, MOST_EXACT_ROWS, Inducing
 
+_AUTO_KERNEL = "matern + dot"
 _PRIOR_VARIANCE = 10.0  # of the log-odds, before the data speak
 
 
@@ -25,10 +34,10 @@ class GaussianClassifier(KernelLearner):
     def fit(self, sample: Sample, seed: int) -> Fit:
         rows = tuning_rows(sample, seed)
         per_oxide = self.length_scale_per_oxide
-        search = KernelSearch(self.terms(), rows.glasses, _PRIOR_VARIANCE, per_oxide)
-        kernel, *_ = search.best(
-            classification_evidence((rows.values > 0).astype(float)), noisy=False
-        )
+        names = parse_kernel(_AUTO_KERNEL if self.kernel == "auto" else self.kernel)
+        terms = [Term(own, Prior(_PRIOR_VARIANCE)) for own in names]
+        evidence = classification_evidence((rows.values > 0).astype(float))
+        kernel, *_ = KernelSearch(terms, rows.glasses, per_oxide).best(evidence)
         return latent_posterior(kernel, sample, self.inducing_points)
 
 

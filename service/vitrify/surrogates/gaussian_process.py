@@ -1,15 +1,23 @@
 """Gaussian process regression."""
 
+import math
+from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 from pydantic import Field, field_validator
 
-from vitrify.surrogates.automatic.choice import fit_if_smooth_enough
-from vitrify.surrogates.automatic.local import PLAIN_KERNEL, fit_locally
+from vitrify.surrogates.alkali_features import fit_to_features
 from vitrify.surrogates.base import Fit, Learner, Sample
-from vitrify.surrogates.evidence import best_for_regression
-from vitrify.surrogates.kernel_expression import Terms, parse_kernel
+from vitrify.surrogates.combinations import blend
+from vitrify.surrogates.kernel_expression import parse_kernel
+from vitrify.surrogates.nearest_quadratic import as_quadratics
 from vitrify.surrogates.posterior import posterior
+from vitrify.surrogates.regression_search import likeliest_process
+
+# The posterior takes the likeliest hyperparameters for the true ones, and an optimiser finds where
+# they are wrong. This factor on its variance was set on simulated worlds: see bench/honesty.py.
+DOUBT = 1.5
 
 
 class KernelLearner(Learner):
@@ -30,20 +38,30 @@ class KernelLearner(Learner):
             parse_kernel(kernel)
         return kernel
 
-    def terms(self) -> Terms:
-        return parse_kernel(PLAIN_KERNEL if self.kernel == "auto" else self.kernel)
-
 
 class GaussianProcess(KernelLearner):
     """Gaussian process regression, with hyperparameters that maximise the marginal likelihood."""
 
     family: Literal["gpr"] = "gpr"
     """The family of surrogates."""
+    alkali_features: bool = False
+    """Whether the kernel sees log-like fractions, the sums of alkalis and of alkaline earths, and
+    the alkalis' shares. It helps with silicate glasses of very different compositions."""
 
     def fit(self, sample: Sample, seed: int) -> Fit:
-        per_oxide, points = self.length_scale_per_oxide, self.inducing_points
-        if self.kernel == "auto":
-            smooth = None if points else fit_if_smooth_enough(sample, seed)
-            return smooth or fit_locally(sample, seed, per_oxide, points)
-        found = best_for_regression(self.terms(), sample, seed, per_oxide)
-        return posterior(found.kernel, found.noise, sample, inducing_points=points)
+        fit = partial(self._fit, seed=seed)
+        return fit_to_features(fit, sample) if self.alkali_features else fit(sample)
+
+    def _fit(self, sample: Sample, seed: int) -> Fit:
+        names = None if self.kernel == "auto" else parse_kernel(self.kernel)
+        if sample.is_clustered:
+            sample = replace(sample, groups=sample.held_out_together)
+        kernel, noise = likeliest_process(names, sample, seed, self.length_scale_per_oxide)
+        fit = posterior(
+            kernel, noise, sample, inducing_points=self.inducing_points, robust=True, doubt=DOUBT
+        )
+        if kernel.polynomial_degree() < math.inf:  # what it cannot follow has passed for noise
+            return replace(fit, noise=None)
+        if sample.is_clustered and fit.noise:  # what a cluster shares may be real, and no bias
+            fit = replace(fit, noise=blend([fit.noise], 1, -noise.shared))
+        return fit if names else as_quadratics(fit, sample.glasses, seed)

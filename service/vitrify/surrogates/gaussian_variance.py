@@ -7,8 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from vitrify.arrays import Floats
-from vitrify.errors import InvalidInputError
-from vitrify.surrogates.algebra import Algebra, number
+from vitrify.surrogates.algebra import Algebra, TooLargeToWriteError, number
 from vitrify.surrogates.base import Expansion, Surrogate
 from vitrify.surrogates.basis import Basis, own_block, write_own
 from vitrify.surrogates.blockwise import Blockwise
@@ -44,6 +43,12 @@ class GaussianVariance(Blockwise, kind="gaussian_variance"):
     def of(cls, kernel: Kernel, points: Floats, lower: Floats, noise: float) -> "GaussianVariance":
         """From W as a square matrix."""
         return cls(kernel, points, lower[np.tri(len(points), dtype=bool)], float(noise))
+
+    def widened(self, factor: float) -> "GaussianVariance":
+        """With all but the noise multiplied by `factor`."""
+        return GaussianVariance(
+            factor * self.kernel, self.points, self.triangle / factor**0.5, self.noise
+        )
 
     @cached_property
     def whitener(self) -> Floats:
@@ -103,13 +108,7 @@ class GaussianVariance(Blockwise, kind="gaussian_variance"):
 
     def write(self, algebra: Algebra, glass: Sequence[str]) -> str:
         if len(self.points) > MOST_POINTS_WRITTEN:
-            raise InvalidInputError(
-                f"the variance of a Gaussian process on {len(self.points)} points is too large to "
-                f"write out (at most {MOST_POINTS_WRITTEN}); use another engine, or train the "
-                f"model with `inducing_points` of at most {MOST_POINTS_WRITTEN}, or with the "
-                "`delta` or `cross_conformal` interval (for pass/fail, a `widening` of 0)",
-                "engine",
-            )
+            raise TooLargeToWriteError
         names = [algebra.define(text) for text in self._basis.write(algebra, glass)]
         explained = algebra.total(f"{algebra.linear(row, names)}^2" for row in self.whitener)
         own = write_own(self.kernel, algebra, glass)

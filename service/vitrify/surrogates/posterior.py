@@ -6,88 +6,134 @@ import numpy as np
 
 from vitrify.arrays import Floats, Integers
 from vitrify.errors import InvalidInputError
-from vitrify.surrogates.base import Fit, Sample
+from vitrify.surrogates.base import Fit, Sample, Surrogate
 from vitrify.surrogates.basis import Basis, own_block
+from vitrify.surrogates.combinations import Blend
 from vitrify.surrogates.gaussian_variance import GaussianVariance
 from vitrify.surrogates.kernel_sum import kernel_sum
 from vitrify.surrogates.kernels import Kernel
+from vitrify.surrogates.network import Network
+from vitrify.surrogates.quadratic import Quadratic
 
 MOST_EXACT_ROWS = 1500
 DEFAULT_INDUCING_POINTS = 800
 _MOST_CANDIDATES, _LEADERS = 4000, 200
 _ROWS_AT_ONCE = 1000
-_SURPRISE_SD, _SURPRISE_SHARE = 2.0, 0.25
+_SURPRISE_SD = 3.0
+
+
+@dataclass(frozen=True)
+class Noise:
+    """How a measurement differs from the true value. The sizes are variances."""
+
+    own: float
+    """Of one measurement, on average."""
+    shared: float = 0.0
+    """Of the bias that the rows of a group share, as those of one laboratory do."""
+    shape: Network | None = None
+    """What `own` is multiplied by at each glass."""
+
+    def of_rows(self, glasses: Floats) -> Floats:
+        return self.own * (self.shape.predict(glasses) if self.shape else np.ones(len(glasses)))
+
+    def covariance(self, sample: Sample) -> Floats:
+        covariance: Floats = self.shared * (sample.groups[:, None] == sample.groups)
+        return covariance + np.diag(self.of_rows(sample.glasses))
+
+    def added_to(self, flat: Surrogate) -> Surrogate:
+        """From a variance that holds `own` as a constant, one that holds it in its `shape`."""
+        return Blend((flat, self.shape), np.array([1, self.own]), -self.own) if self.shape else flat
 
 
 def posterior(
     kernel: Kernel,
-    noise: float,
+    noise: Noise,
     sample: Sample,
     *,
     prior_mean: float | None = None,
     inducing_points: int | None = None,
     robust: bool = False,
+    doubt: float = 1.0,
 ) -> Fit:
-    """The posterior for a `kernel` of plain mass fractions, and a `noise` variance.
+    """The posterior for a `kernel` of plain mass fractions. Its variance is for a new group.
 
     Both are in the units of the sample's values. The prior mean is the sample's unless given.
     Above `MOST_EXACT_ROWS` rows, or with fewer `inducing_points` than rows, the posterior is the
-    sparse one of Titsias (2009). The fit's variance keeps `kernel` and `noise`.
-    With `robust`, a row that the other rows contradict counts as noisier.
+    sparse one of Titsias (2009). With `robust`, a row that the others contradict counts as noisier.
+    `doubt` multiplies the variance of the true value.
     """
     from scipy.linalg import cho_solve
 
     mean = float(sample.values.mean()) if prior_mean is None else prior_mean
-    glasses, residuals = sample.glasses, sample.values - mean
-    noises = np.full(len(glasses), float(noise))
+    glasses, residuals, fresh = sample.glasses, sample.values - mean, noise.own + noise.shared
     if len(glasses) > (inducing_points or MOST_EXACT_ROWS):
         inducing = Inducing.choose(kernel, glasses, inducing_points or DEFAULT_INDUCING_POINTS)
-        features = inducing.features(glasses)
-        weights, precision = _linear_posterior(features, residuals, noises)
+        features, noises = inducing.features(glasses), noise.of_rows(glasses)
+        weights, precision = _linear_posterior(
+            features, residuals, noises, noise.shared, sample.groups
+        )
         if robust:
             whitener = invert_lower(np.linalg.cholesky(precision).astype(float))
             blocks = np.array_split(features, len(features) // _ROWS_AT_ONCE + 1)
             latent = np.concatenate([np.square(block @ whitener.T).sum(1) for block in blocks])
-            kept = np.maximum(1 - latent / noise, 1e-12)
-            noises += _surprise((residuals - features @ weights) / kept, noise / kept)
-            weights, precision = _linear_posterior(features, residuals, noises)
-        return inducing.fit(weights, precision, mean, noise)
-    prior = Basis(kernel, glasses).at(glasses).value
-    if robust:
-        noises += further_noise(prior, noise, residuals)
-    factor = _factor(prior + np.diag(noises))
-    return Fit(
-        kernel_sum(kernel, glasses, cho_solve((factor, True), residuals), mean),
-        GaussianVariance.of(kernel, glasses, invert_lower(factor), noise),
-    )
+            total = noises + noise.shared
+            kept = np.maximum(1 - latent / total, 1e-12)
+            noises = noises + surprise((residuals - features @ weights) / kept, total / kept)
+            weights, precision = _linear_posterior(
+                features, residuals, noises, noise.shared, sample.groups
+            )
+        fit = inducing.fit(weights, precision, mean, fresh)
+    else:
+        covariance = Basis(kernel, glasses).at(glasses).value + noise.covariance(sample)
+        if robust:
+            covariance += np.diag(surprise(*left_out(covariance, residuals)))
+        factor = _factor(covariance)
+        fit = Fit(
+            kernel_sum(kernel, glasses, cho_solve((factor, True), residuals), mean),
+            GaussianVariance.of(kernel, glasses, invert_lower(factor), fresh),
+        )
+    assert isinstance(fit.variance, GaussianVariance)
+    flat = Quadratic.flat(fresh, glasses.shape[1])
+    return Fit(fit.mean, noise.added_to(fit.variance.widened(doubt)), noise=noise.added_to(flat))
 
 
-def further_noise(prior: Floats, noise: float, residuals: Floats) -> Floats:
-    """For each row that the others contradict, given the rows' `prior` covariance."""
-    whitener = invert_lower(_factor(prior + noise * np.eye(len(prior))))
+def left_out(covariance: Floats, residuals: Floats) -> tuple[Floats, Floats]:
+    """The error with which all the other rows predict each row, and its variance."""
+    whitener = invert_lower(_factor(covariance))
     variances = 1 / np.square(whitener).sum(0)
-    return _surprise(whitener @ residuals @ whitener * variances, variances)
+    return whitener @ residuals @ whitener * variances, variances
 
 
-def _surprise(errors: Floats, variances: Floats) -> Floats:
-    """Further noise for each row, from its leave-one-out error and that error's variance.
+def surprise(errors: Floats, variances: Floats) -> Floats:
+    """Further noise for each row, from its leave-one-out error and that error's variance."""
+    return np.maximum(errors**2 - _SURPRISE_SD**2 * variances, 0)
 
-    Only a share of the excess, and only once: a surprise may also be a real, sharp effect.
+
+def _linear_posterior(
+    features: Floats, values: Floats, noises: Floats, shared: float, groups: Integers
+) -> tuple[Floats, Floats]:
+    """The mean and precision of standard normal weights.
+
+    Taking part of each group's weighted mean off its rows leaves their errors independent.
     """
-    return _SURPRISE_SHARE * np.maximum(errors**2 - _SURPRISE_SD**2 * variances, 0)
-
-
-def _linear_posterior(features: Floats, values: Floats, noises: Floats) -> tuple[Floats, Floats]:
-    """The mean and precision of standard normal weights."""
     from scipy.linalg import cho_solve, cholesky
+    from scipy.sparse import csr_array
 
-    precision = np.eye(features.shape[1])
+    _, group = np.unique(groups, return_inverse=True)
+    weight = np.bincount(group, 1 / noises)
+    taken = (1 - (1 + shared * weight) ** -0.5) / weight
+    means = csr_array((taken[group] / noises, (group, np.arange(len(group)))))
+    values = (values - np.asarray(means @ values)[group]) / np.sqrt(noises)
+    precision, moment = np.eye(features.shape[1]), np.zeros(features.shape[1])
     for start in range(0, len(features), _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
-        scaled = features[rows] / np.sqrt(noises[rows, None])
+        own, place = np.unique(group[rows], return_inverse=True)
+        scaled = (features[rows] - np.asarray(means[own] @ features)[place]) / np.sqrt(
+            noises[rows, None]
+        )
         precision += scaled.T @ scaled
-    weights = cho_solve((cholesky(precision), False), (values / noises) @ features)
-    return np.asarray(weights, float), precision
+        moment += values[rows] @ scaled
+    return np.asarray(cho_solve((cholesky(precision), False), moment), float), precision
 
 
 def _factor(covariance: Floats) -> Floats:

@@ -11,7 +11,7 @@ import safetensors.numpy
 
 from vitrify.errors import InvalidInputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _PACKAGES_OF_PARTS = ("vitrify.surrogates", "vitrify.uncertainty")
 SIGNS_OF_DAMAGE = (
     ArithmeticError,

@@ -43,7 +43,7 @@ class GlassTable:
     lines: tuple[int, ...]
     columns: tuple[str, ...]
     """The names of the other columns, without their units."""
-    _headings: tuple[str, ...]
+    headings: tuple[str, ...]
     _cells: list[list[Cell]]
     _decimals: Decimals
 
@@ -61,19 +61,19 @@ class GlassTable:
         return [printable(as_text(cells[index])) for cells in self._cells]
 
     def unit(self, column: str) -> str | None:
-        return split_heading(self._headings[self._index(column)])[1]
+        return split_heading(self.headings[self._index(column)])[1]
 
     def _index(self, column: str) -> int:
         for names, spell in (
-            (self._headings, str),
-            (self._headings, key_of),
+            (self.headings, str),
+            (self.headings, key_of),
             (self.columns, key_of),
         ):
             matches = [index for index, name in enumerate(names) if spell(name) == spell(column)]
             if len(matches) == 1:
                 return matches[0]
         if matches:
-            choices = " and ".join(quoted(self._headings[index]) for index in matches[:10])
+            choices = " and ".join(quoted(self.headings[index]) for index in matches[:10])
             raise InvalidInputError(f"it could be {choices}", f"column {quoted(column)}")
         raise InvalidInputError(
             f"there is none; besides oxides the table has {', '.join(self.columns) or 'nothing'}",

@@ -45,7 +45,7 @@ def read_measurement_table(
     rows: list[Document] = [{} for _ in table.lines]
     values: list[Document] = [{} for _ in table.lines]
     taken: set[str] = set()
-    for heading, column in zip(table._headings, table.columns, strict=True):
+    for heading, column in zip(table.headings, table.columns, strict=True):
         key = key_of(column)
         own, celsius = _property_in(key, known)
         if key in _REMARKS:

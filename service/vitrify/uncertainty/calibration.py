@@ -98,6 +98,12 @@ class Judged:
             half_widths[rows] = np.outer(np.sqrt(predictor.variance.predict(glasses)), reach)
         return cls(sample.values, mean, half_widths)
 
+    def scores(self) -> Floats | None:
+        """Each error over the half width of its 90% interval; None if there is no such interval."""
+        half_width = self.half_widths[:, LEVELS.index(USUAL_LEVEL)]
+        scores = np.abs(self.values - self.mean) / np.maximum(half_width, 1e-100)
+        return scores if np.isfinite(scores).all() else None
+
     def regression_report(self) -> RegressionReport:
         errors = np.abs(self.values - self.mean)
         levels = [

@@ -87,8 +87,13 @@ def _check_predictor(model: PropertyModel) -> None:
     middle = (model.lowest + model.highest) / 2
     glasses = np.vstack([middle, corner_glasses(model.lowest, model.highest)[:32]])
     _checked_values(predictor.mean, glasses, "prediction")
-    if (_checked_values(predictor.variance, glasses, "variance") <= 0).any():
+    variance = _checked_values(predictor.variance, glasses, "variance")
+    if (variance <= 0).any():
         raise ValueError("its variance is not positive")
+    if predictor.noise:
+        noise = _checked_values(predictor.noise, glasses, "noise")
+        if ((noise < 0) | (noise > variance * (1 + 1e-9))).any():
+            raise ValueError("its noise is not a part of its variance")
     multiplier = predictor.multiplier
     if isinstance(multiplier, ConformalMultiplier):
         scores = multiplier.scores

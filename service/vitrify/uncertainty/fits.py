@@ -88,6 +88,16 @@ class Fits:
             return list(threads.map(work, every))
 
     @_Once
+    def unsteadiness(self) -> Floats:
+        """For each row: the jackknife variance of its prediction, over the folds' fits."""
+        if self.source is not None:
+            larger, rows = self.source
+            return larger.unsteadiness[rows]
+        means = [fits.whole.mean.predict(self.sample.glasses) for _, fits in self.splits]
+        variance: Floats = (self.folds - 1) * np.var(means, axis=0)
+        return variance
+
+    @_Once
     def held_out(self) -> HeldOut:
         """A fold borrows the larger sample's figures for its own rows, and fits nothing more."""
         if self.source is not None:

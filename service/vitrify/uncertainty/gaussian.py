@@ -24,4 +24,4 @@ class Gaussian(IntervalMethod):
 
     def build(self, fits: Fits) -> Predictor:
         assert fits.whole.variance is not None
-        return Predictor(fits.whole.mean, fits.whole.variance, NormalMultiplier())
+        return Predictor(fits.whole.mean, fits.whole.variance, NormalMultiplier(), fits.whole.noise)

@@ -48,6 +48,8 @@ class Predictor(Stored, kind="predictor"):
     variance: Surrogate
     """Positive for every glass."""
     multiplier: Multiplier
+    noise: Surrogate | None = None
+    """The part of `variance` that a laboratory adds to the true value, if it can be told apart."""
 
     def half_width(self, glasses: Floats, confidence: float) -> Floats:
         return self.multiplier.at(confidence) * np.sqrt(self.variance.predict(glasses))

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from vitrify.spec import NonNegative
-from vitrify.surrogates.base import Learner
+from vitrify.surrogates.base import Learner, Surrogate
 from vitrify.surrogates.combinations import blend
 from vitrify.surrogates.logistic import laplace
 from vitrify.surrogates.quadratic import Quadratic
@@ -24,10 +24,9 @@ class Probability(IntervalMethod):
 
     method: Literal["probability"] = "probability"
     """The interval method."""
-    widening: Annotated[NonNegative, Field(le=10)] = 1.6
+    widening: Annotated[NonNegative, Field(le=10)] | None = None
     """The interval is ± widening · z posterior standard deviations of the log-odds, so that a limit
-    on the probability asks for more where data are few. It exceeds 1 because an optimiser picks
-    the glass where the model is most hopeful, and here no measurement noise absorbs that."""
+    on the probability asks for more where data are few. Left out, it is found from the folds."""
 
     def refusal(self, learner: Learner) -> str | None:
         if learner.classifies:
@@ -44,7 +43,21 @@ class Probability(IntervalMethod):
             slope, intercept = _LEAST_SLOPE, np.log(targets.sum() / (1 - targets).sum())
         fit = fits.whole
         mean = blend([fit.mean], slope, intercept)
-        if fit.variance is None or not self.widening:
-            flat = Quadratic.flat(1, len(fits.sample.components))
-            return Predictor(mean, flat, NormalMultiplier(0.0))
-        return Predictor(mean, fit.variance, NormalMultiplier(float(slope) * self.widening))
+        size = len(fits.sample.components)
+        if fit.variance is None or self.widening == 0:
+            return Predictor(mean, Quadratic.flat(1, size), NormalMultiplier(0.0))
+        multiplier = NormalMultiplier(self.widening or _widening(fits, fit.variance))
+        return Predictor(mean, blend([fit.variance], slope**2), multiplier, Quadratic.flat(0, size))
+
+
+def _widening(fits: Fits, variance: Surrogate) -> float:
+    """sqrt(1 + jackknife variance / posterior variance), near the boundary of passes and fails.
+
+    The posterior takes the fitted hyperparameters for the true ones. Each fold fits them anew, so
+    the jackknife over the folds shows how far other data would have moved the log-odds. The two
+    variances overlap, and so their sum errs on the safe side.
+    """
+    glasses = fits.sample.glasses
+    closeness = 1 / np.cosh(fits.whole.mean.predict(glasses).clip(-50, 50) / 2) ** 2
+    excess = np.average(fits.unsteadiness / variance.predict(glasses), weights=closeness)
+    return float((1 + excess) ** 0.5)

@@ -9,6 +9,7 @@ from vitrify.arrays import Floats
 from vitrify.errors import InvalidInputError
 from vitrify.surrogates import stored
 from vitrify.uncertainty.predictor import Predictor
+from vitrify.uncertainty.region import Region
 
 Scale = Literal["linear", "log", "logit"]
 """What a surrogate predicts: the value, its natural log, or the log-odds of passing a test."""
@@ -32,6 +33,8 @@ class PropertyModel(stored.Stored, kind="property_model"):
     predictor: Predictor
     record: dict[str, Any]
     """Data, settings, seed, library versions, held-out error and calibration, as JSON."""
+    region: Region | None = None
+    """None for a model that was made without rows, or by release 0.1.0."""
 
     def __post_init__(self) -> None:
         if self.scale not in get_args(Scale) or self.origin not in get_args(Origin):
@@ -43,6 +46,8 @@ class PropertyModel(stored.Stored, kind="property_model"):
             == (len(self.components),)
         ):
             raise ValueError("the composition range does not match the components")
+        if self.region and self.region.centre.shape != self.centre.shape:
+            raise ValueError("the region does not match the components")
 
     def to_bytes(self) -> bytes:
         return stored.dump(self)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from vitrify.arrays import Floats
+from vitrify.surrogates.combinations import Scaled
 from vitrify.uncertainty.predictor import Predictor
 
 _GLASSES = 256
@@ -18,8 +19,15 @@ def corner_glasses(lowest: Floats, highest: Floats, total: float = 1.0) -> Float
 
 
 def width_ratio(predictor: Predictor, glasses: Floats, lowest: Floats, highest: Floats) -> float:
-    """The median width at corners of the range, over the median width at `glasses`."""
+    """The root mean square width at corners of the range, over that at `glasses`.
+
+    Noise that varies with composition is held level: it says nothing of distance from the data.
+    """
     corners = corner_glasses(lowest, highest, float(glasses.sum(1).mean()))
-    near = glasses[:: max(len(glasses) // _GLASSES, 1)]
-    far, close = (np.median(predictor.variance.predict(rows)) for rows in (corners, near))
+    near, variance = glasses[:: max(len(glasses) // _GLASSES, 1)], predictor.variance
+    if isinstance(variance, Scaled):
+        variance = variance.members[0]
+    far, close = (variance.predict(rows).mean() for rows in (corners, near))
+    if noise := predictor.noise:
+        far += noise.predict(near).mean() - noise.predict(corners).mean()
     return float(np.sqrt(far / close))

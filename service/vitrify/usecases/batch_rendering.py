@@ -11,6 +11,7 @@ _SIZES = ("glass_mass_kg", "feed_oxide_kg", "feed_volume_l", "water_l", "sucrose
 _AMOUNTS = (*_SIZES, "cost")
 _FIGURES = ("waste_loading", "basis", *_SIZES, "confidence")
 _LAST = ("binding", "cause", "notes", "simulated", "engine", "formulation_id")
+_TRUST = ("chance_within_limits", "unusualness")
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,10 @@ class ResultLayout:
         doses = [f"additions_kg.{name}" for name in self.chemicals]
         ends = [f"{name}.{end}" for name in self.properties for end in ("value", "low", "high")]
         cost = ["cost"] if self.priced else []
-        return ["id", "status", *_FIGURES, *cost, *doses, *ends, *_LAST]
+        return ["id", "status", *_FIGURES, *cost, *doses, *ends, *_LAST, *_TRUST]
 
     def rows(self, kept: Sequence[KeptRow]) -> list[list[Value]]:
-        no_recipe: list[Value] = [None] * (len(self.header) - len(_LAST) - 2)
+        no_recipe: list[Value] = [None] * (len(self.header) - len(_LAST) - len(_TRUST) - 2)
         rows = []
         for number, token, feed_id, content in kept:
             outcome = Outcome.from_bytes(content)
@@ -45,6 +46,7 @@ class ResultLayout:
             else:
                 row += (*no_recipe, None, cause_of(outcome))
             row += (_notes(outcome), self.simulated, outcome.engine, public_id(token, number))
+            row += (batch.chance_within_limits, batch.unusualness) if batch else (None, None)
             rows.append(row)
         return rows
 

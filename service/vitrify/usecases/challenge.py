@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -175,19 +176,19 @@ def _base(
     if not brief.base.datasets:
         empty = Sample(components, np.zeros((0, len(components))), np.zeros(0), np.zeros(0, int))
         return empty, [], {"target": target}
+    data = model.record["data"]
     wanted = TrainingData(
         model=champion.name,
         datasets=[DatasetChoice(name=it.name, version=it.version) for it in brief.base.datasets],
         target=target,
         unit=model.unit,
         scale=model.scale,
-        group=model.record["data"].get("group"),
+        group=None if data.get("group_by_default") else data.get("group"),
     )
     rows = open_rows(wanted, brief.base)
     sample = rows.sample
     glasses = regrouped(sample.glasses, sample.components, components)
-    base = Sample(components, glasses, sample.values, sample.groups)
-    return base, [rows.origin], rows.data
+    return replace(sample, components=components, glasses=glasses), [rows.origin], rows.data
 
 
 def _specimens(rows: Sequence[Measurement]) -> Integers:

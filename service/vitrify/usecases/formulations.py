@@ -2,8 +2,13 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
+from vitrify.engines.solution import AGREEMENT
+from vitrify.formulation.limits import LEAST_CHANCE
 from vitrify.formulation.outcome import Outcome
 from vitrify.spec import Spec
 from vitrify.store import outcomes
@@ -14,6 +19,11 @@ from vitrify.usecases.service import Service
 
 _LAST_DIGITS = 1e-9
 """Processors differ in the last digits of the same sum."""
+_STRICTER_DEFAULTS = (
+    "Today's defaults are stricter. The original was formulated before there was a limit on the "
+    "chance of meeting every property limit (`min_chance`). Without that limit the same loading, "
+    "or the same conflict, comes out again."
+)
 
 
 class Replay(Spec):
@@ -21,6 +31,8 @@ class Replay(Spec):
 
     matches: bool
     """Whether it gave the same masses and loading, or the same conflict."""
+    why_different: str | None
+    """Given if the original is from before `min_chance`, and comes out again without that limit."""
     original: Formulation
     """What is stored."""
     replayed: Formulation
@@ -41,26 +53,42 @@ def get_formulation(service: Service, formulation_id: str) -> Formulation:
 def replay_formulation(service: Service, formulation_id: str) -> Replay:
     with service.database.read() as connection:
         stored = outcomes.get_any(connection, formulation_id)
-    again = _solve_again(service, stored)
+    original, run = stored.outcome, partial(service.run, stored.model_set_id)
+    again = _solve_again(run, stored, service.settings.time_limit_s)
+    matches, is_explained = _same_answer(original, again), False
+    if not matches and original.min_chance is None and original.status in ("optimal", "infeasible"):
+        as_then = partial(run, tasks.without_least_chance)
+        looser = _solve_again(as_then, stored, service.settings.time_limit_s)
+        is_explained = _as_good(original, looser) and not _as_good(original, again)
     return Replay(
-        matches=_same_answer(stored.outcome, again),
+        matches=matches,
+        why_different=_STRICTER_DEFAULTS if is_explained else None,
         original=describe(service, stored),
         replayed=describe(service, replace(stored, outcome=again)),
     )
 
 
-def _solve_again(service: Service, stored: StoredOutcome | UnreadRow) -> Outcome:
+def _solve_again(
+    run: Callable[..., Any], stored: StoredOutcome | UnreadRow, time_limit_s: float
+) -> Outcome:
     from vitrify.usecases.batch_solving import solve_each, solve_row
 
-    model_set_id, time_limit_s = stored.model_set_id, service.settings.time_limit_s
     if isinstance(stored, UnreadRow):
-        return service.run(model_set_id, solve_row, stored.row, stored.request, time_limit_s)
-    request = stored.request
-    if stored.outcome.status in ("invalid", "failed"):  # for one request, these would be errors
-        return service.run(model_set_id, solve_each, [request.feed], request, time_limit_s)[0]
-    return service.run(
-        model_set_id, tasks.until, time.monotonic() + time_limit_s, tasks.solve_one, request
-    )
+        outcome: Outcome = run(solve_row, stored.row, stored.request, time_limit_s)
+    elif stored.outcome.status in ("invalid", "failed"):  # for one request, these would be errors
+        outcome = run(solve_each, [stored.request.feed], stored.request, time_limit_s)[0]
+    else:
+        deadline = time.monotonic() + time_limit_s
+        outcome = run(tasks.until, deadline, tasks.solve_one, stored.request)
+    return outcome
+
+
+def _as_good(first: Outcome, second: Outcome) -> bool:
+    """A solver of another release may end a gram away."""
+    if first.batch is None or second.batch is None:
+        return _same_answer(first, second)
+    gap = abs(first.batch.waste_loading - second.batch.waste_loading)
+    return gap < AGREEMENT and (LEAST_CHANCE in first.limits) == (LEAST_CHANCE in second.limits)
 
 
 def _same_answer(first: Outcome, second: Outcome) -> bool:

@@ -7,9 +7,10 @@ import numpy as np
 from vitrify.arrays import Flags
 from vitrify.chemistry.components import OTHERS
 from vitrify.errors import InvalidInputError, UnavailableError
+from vitrify.formulation.outcome import Outcome
 from vitrify.formulation.plant import Plant
 from vitrify.formulation.site import Site
-from vitrify.learning.promotion import solve_reference_feeds
+from vitrify.learning.promotion import faults_near_recipes, solve_reference_feeds
 from vitrify.spec import Spec
 from vitrify.store import models, plants
 from vitrify.store.plants import PlantSummary, PlantVersion
@@ -87,7 +88,11 @@ def _try_out(source: SiteSource) -> tuple[list[float], list[str]]:
             f" table does not name has no recipe: give the table a column {OTHERS}, or leave such"
             " traces out of the feed"
         )
-    return _reference_loadings(site, warnings), warnings
+    outcomes = solve_reference_feeds(site)
+    loadings = _reference_loadings(outcomes, warnings)
+    for name, fault in faults_near_recipes(site, outcomes.values()).items():
+        warnings.append(f"the gate would object to the model of {name}: {fault}")
+    return loadings, warnings
 
 
 def _barred(site: Site, among: Flags) -> list[str]:
@@ -97,9 +102,9 @@ def _barred(site: Site, among: Flags) -> list[str]:
     return list(compress(site.columns.names, is_barred & among))
 
 
-def _reference_loadings(site: Site, warnings: list[str]) -> list[float]:
+def _reference_loadings(outcomes: dict[str, Outcome], warnings: list[str]) -> list[float]:
     loadings = []
-    for row, (label, outcome) in enumerate(solve_reference_feeds(site).items()):
+    for row, (label, outcome) in enumerate(outcomes.items()):
         field = f"reference_feeds.{row}"
         if outcome.status == "invalid":
             inside = (outcome.field or "").removeprefix("feed").strip(".")

@@ -33,6 +33,11 @@ def until(site: Site, deadline: float, solve: Callable[..., _Result], *args: obj
     return solve(site, *args, SEARCH_SHARE * max(deadline - time.monotonic(), 0))
 
 
+def without_least_chance(site: Site, solve: Callable[..., _Result], *args: object) -> _Result:
+    """`solve(site, *args)`, for the plant as it would be with no `min_chance`."""
+    return solve(Site(site.plant.model_copy(update={"min_chance": 0.0}), site.models), *args)
+
+
 def solve_one(site: Site, request: OptimizeRequest, time_limit_s: float) -> Outcome:
     started = time.monotonic()
     (outcome,) = formulate(site, [request.feed], request, time_limit_s)

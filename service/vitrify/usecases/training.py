@@ -11,6 +11,7 @@ from vitrify.chemistry.components import OTHERS
 from vitrify.chemistry.property_units import same_unit
 from vitrify.errors import InvalidInputError
 from vitrify.formulation.plant import Component, Text
+from vitrify.learning.groups import Group, group_column
 from vitrify.learning.importing import published_model
 from vitrify.learning.provenance import combined_origin
 from vitrify.learning.samples import sample_from_tables
@@ -49,8 +50,9 @@ class TrainingData(Spec):
     """Left out, the unit in the column's heading. Nothing is converted."""
     scale: Scale | None = None
     """`log` models the natural log. Left out: `logit` for passes and fails, else `linear`."""
-    group: ColumnName | None = None
-    """Rows with one label in this column, such as a study, are held out together."""
+    group: Group | None = None
+    """Rows with one label in this column share an error, and are held out together. Left out, a
+    column that names the study, source or laboratory. False takes every row as independent."""
 
 
 class Training(TrainingData):
@@ -128,10 +130,12 @@ def open_rows(request: TrainingData, stored: StoredRows) -> Rows:
     origin = combined_origin(dataset.origin for dataset in used)
     if origin != "simulated" and any(datasets.simulated_row(it, stored.simulated) for it in opened):
         origin = "simulated"
+    columns = (group_column(table, target, group) for table in tables.values())
     data: dict[str, JsonValue] = {
         "datasets": [it.model_dump(include={"name", "version", "sha256", "origin"}) for it in used],
         "target": target,
-        "group": group,
+        "group": next(filter(None, columns), group),
+        "group_by_default": group is None,
         "below_detection": sum(len(table.below_detection(target)) for table in tables.values()),
     }
     unit = _one_unit(request.unit, units)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 @click.argument("file", type=registry.FILE)
 @click.option("--target", required=True, metavar="COLUMN", help="The property to model.")
 @click.option("--log", is_flag=True, help="Model its natural logarithm.")
-@click.option("--group", metavar="COLUMN", help="Keep rows with one label here in one fold.")
+@registry.group_options
 @click.option(
     "--model",
     "models",
@@ -71,6 +71,7 @@ def command(
     from tqdm import tqdm
 
     from vitrify.learning.comparison import ComparisonSettings
+    from vitrify.learning.groups import describe_holding_out
     from vitrify.learning.plots import draw
     from vitrify.learning.study import Study, in_parallel
     from vitrify.settings import read_settings
@@ -79,7 +80,7 @@ def command(
 
     if trials is not None and not tune:
         raise click.UsageError("--trials needs --tune")
-    fields |= {
+    fields = registry.with_group(fields) | {
         "scale": "log" if log else None,
         "models": [_settings_of(text, "family") for text in models],
         "intervals": [_settings_of(text, "method") for text in intervals],
@@ -92,6 +93,7 @@ def command(
     steps = study.steps()
     findings = in_parallel(steps, read_settings().workers)
     comparison = study.conclude(list(tqdm(findings, "fitting", len(steps), unit="step")))
+    click.echo(describe_holding_out(comparison.held_out_by, comparison.group), err=True)
     click.echo(to_json(comparison.pairings, indent=2) if as_json else _table(comparison))
     if plots:
         (plots / "parity.png").write_bytes(draw(comparison, "parity"))

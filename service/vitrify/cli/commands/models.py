@@ -10,7 +10,7 @@ from vitrify.cli import registry
 from vitrify.cli.registry import FILE, VERSION, checked_name
 
 if TYPE_CHECKING:
-    from vitrify.store.models import ModelSummary
+    from vitrify.usecases.models import ModelVersion
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
 _name = click.argument("name", type=checked_name)
@@ -22,7 +22,7 @@ _COLUMNS = ("name", "version", "champion", "origin", "family", "rows", "rmse", "
 def _data_options(function: _Command) -> _Command:
     for option in (
         click.option("--interval", help="The interval method, such as scaled_conformal."),
-        click.option("--group", help="Rows with one label in this column are held out together."),
+        registry.group_options,
         click.option("--log", is_flag=True, help="Model the natural log of the target."),
         click.option("--unit", help="The target's unit, if its heading has none."),
         click.option("--target", required=True, help="The column to predict."),
@@ -35,12 +35,17 @@ def _data_options(function: _Command) -> _Command:
 
 
 def _data(name: str, dataset: tuple[str, ...], log: bool, **rest: object) -> dict[str, object]:
+    rest = registry.with_group(rest)
     choices = [dict(zip(("name", "version"), text.split(":", 1), strict=False)) for text in dataset]
     return {"model": name, "datasets": choices, "scale": "log" if log else None, **rest}
 
 
-def _announce(model: "ModelSummary") -> None:
+def _announce(model: "ModelVersion") -> None:
+    from vitrify.learning.groups import describe_holding_out
+
     registry.show_table([model], _COLUMNS, as_json=False)
+    if model.record.held_out_by:
+        click.echo(describe_holding_out(model.record.held_out_by, model.record.data.get("group")))
     click.echo(f"To serve it: vitrify models promote {model.name} {model.version}")
 
 

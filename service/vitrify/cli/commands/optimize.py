@@ -28,6 +28,7 @@ _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl")
 )
 @click.option("--max-chemicals", type=int, help="The most chemicals to use, such as 7.")
 @click.option("--confidence", type=float, help="The level of every interval, such as 0.95.")
+@click.option("--min-chance", type=float, help="Of truly meeting every limit, such as 0.99.")
 @click.option("--min-waste-loading", type=float, help="The least acceptable loading, such as 0.2.")
 @click.option("--unavailable", multiple=True, help="A chemical not to use. Repeat it for more.")
 def command(

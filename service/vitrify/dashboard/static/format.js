@@ -10,6 +10,8 @@ export const count = formatter({ maximumFractionDigits: 0 });
 export const significant = formatter({ maximumSignificantDigits: 3 });
 export const signed = formatter({ maximumSignificantDigits: 2, signDisplay: "exceptZero" });
 export const percent = formatter({ style: "percent", maximumFractionDigits: 1 });
+/** A chance is never rounded up, so that it never reads as a certainty. */
+export const chance = (share) => tenths(Math.min(Math.floor(1000 * share), 999) / 10);
 export const tenths = formatter({ maximumFractionDigits: 1 });
 export const hundredths = formatter({ minimumFractionDigits: 2, maximumFractionDigits: 2 });
 
@@ -38,6 +40,9 @@ export function duration(seconds) {
 /** `range.Na2O.maximum` becomes "Na₂O max (model range)". */
 export function limit(name) {
   if (name === "range") return "the models' composition range";
+  if (name === "min_chance") return "chance within limits";
+  const [isRegion, property] = name.match(/^range\.region(?:\.(.+))?$/) ?? [];
+  if (isRegion) return `distance from the training glasses${property ? ` of ${words(property)}` : ""}`;
   const [, isRange, subject, side] = name.match(/^(range\.)?(.+)\.(min|max)imum$/) ?? [];
   if (!side) return words(name);
   return isRange ? `${formula(subject)} ${side} (model range)` : `${words(subject)} ${side}`;

@@ -9,7 +9,7 @@ from vitrify.engines.checked import spare
 from vitrify.engines.task import Task
 from vitrify.formulation.charge import CHEMICALS, WASTE
 from vitrify.formulation.check import assess
-from vitrify.formulation.problem import LINEAR_GIVE
+from vitrify.formulation.site import LINEAR_GIVE
 
 LOWEST_GENE = -0.2  # a gene under 0 is no dose, so that a search can land on exactly none
 LEAST_WASTE = 0.01

@@ -16,7 +16,9 @@ from vitrify.formulation.margins import (
     property_margins,
 )
 from vitrify.formulation.problem import PENALTY, Problem
-from vitrify.surrogates.algebra import Algebra, Space, number
+from vitrify.surrogates.algebra import Algebra, Space, TooLargeToWriteError, number
+from vitrify.surrogates.base import Surrogate
+from vitrify.surrogates.quadratic import Quadratic
 
 LONGEST_LINE = 12_000
 OBJECTIVE_SCALE = 1e3  # so that the solver's tolerance resolves the tie-break
@@ -35,12 +37,12 @@ def write_programme(
     # Curvature does not move the point at which the rounds settle, so unused chemicals need none.
     curved = np.outer(x[0] > 0, x[0] > 0)
 
-    modelled = len(problem.site.typical_sd)
+    modelled = problem.site.first_linear
     algebra = Algebra(space, len(names))
     writer = _WholeWriter(algebra, problem, x, properties) if whole else None
     margin_texts = []
     for row in np.flatnonzero(np.isfinite(margins)).tolist():
-        if writer and row < modelled:
+        if writer and row < len(problem.site.typical_sd):
             margin_texts.append(writer.margin(row, margins[row], tangents[row]))
         elif worst[row] <= 0:
             hessian = None
@@ -87,11 +89,21 @@ def _polynomial(
     return text if len(text) < LONGEST_LINE else algebra.total(map(algebra.define, terms))
 
 
+def _write(surrogate: Surrogate, algebra: Algebra, glass: list[str], at: Floats) -> str:
+    """In full or, for the variance of a large process, to second order about the glass `at`."""
+    try:
+        return surrogate.write(algebra, glass)
+    except TooLargeToWriteError:
+        (value,), (gradient,), (hessian,) = surrogate.expand(at)
+        steps = [algebra.linear([1], [name], -own) for name, own in zip(glass, at[0], strict=True)]
+        return Quadratic(value, gradient, hessian).write(algebra, steps)
+
+
 class _WholeWriter:
     """Margins with each surrogate written out in full.
 
     What remains of a margin (dosing, rounding, the limit itself, the change in process error) is
-    written as its tangent at the point.
+    written as its tangent at the point. The regions and the chance are written to second order.
     """
 
     def __init__(
@@ -108,14 +120,15 @@ class _WholeWriter:
         self._value, self._gradient = values[0], gradients[0] @ slopes
         needed = {*site.property_limits.property.tolist(), *site.property_limits.variance.tolist()}
         self._written = {
-            i: site.stack.surrogates[i].write(self.algebra, glass) for i in sorted(needed)
+            i: _write(site.stack.surrogates[i], algebra, glass, problem.glass(x))
+            for i in sorted(needed)
         }
 
     def margin(self, row: int, margin: float, tangent: Floats) -> str:
         limits, value, gradient = self._problem.site.property_limits, self._value, self._gradient
         mean, variance, sign = limits.property[row], limits.variance[row], limits.sign[row]
-        multiplier = self._problem.level.model[mean] ** 2
-        half_width = self._properties.half_width[0, row]
+        multiplier = self._problem.level.reach[row] ** 2
+        half_width = self._properties.widths[0, row]
         process = max(half_width**2 - multiplier * value[variance], 1e-18)
         width = f"sqrt({number(multiplier)}*{self._written[variance]}+{number(process)})"
         own_slope = sign * gradient[mean] - multiplier * gradient[variance] / (2 * half_width)

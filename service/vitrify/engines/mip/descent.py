@@ -67,7 +67,7 @@ class Descent:
         programme.require(terms(linear[-1]), -problem.slack[0, -1])
         extent = programme.relaxed_extent() if radius > 0.01 else programme.box_extent
         writer = PropertyWriter(programme, problem, x, extent, purpose, self.relu)
-        margins = writer.margins(range(len(site.typical_sd)))
+        margins = writer.margins(range(site.chance_row))
         margins += map(terms, linear)
         slack = problem.slack[0] + np.pad(missed, (0, len(margins) - len(missed)))
         for margin, give, own in zip(margins, problem.give, slack, strict=True):

@@ -78,8 +78,8 @@ class _Search:
         if self.effort != "full" and self._has_recipe():
             return
         # A limit that is far away is left out of the bound, until the best point breaks it.
-        typical_sd = self.problem.site.typical_sd
-        written = self.best.margins[: len(typical_sd)] < FAR_SD * typical_sd
+        site = self.problem.site
+        written = (self.best.margins < FAR_SD * np.array(site.give))[: site.chance_row]
         for _ in range(MOST_PASSES):
             before = self.best.score
             if (x := self._bound(np.flatnonzero(written))) is None:

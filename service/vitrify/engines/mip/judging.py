@@ -13,7 +13,7 @@ from vitrify.formulation.problem import PENALTY, Problem
 class Candidate(NamedTuple):
     x: Floats
     margins: Floats
-    """Of the property limits and the linear limits, with the problem's slack but no cushion."""
+    """Of the site's limits, with the problem's slack but no cushion."""
     shortfall: float
     """Infinite if a discrete choice, a stock or the least loading is not met."""
     score: float
@@ -31,7 +31,9 @@ class Judge:
         doses_kg, count = problem.doses_kg(x[None]), len(site.cushions)
         with np.errstate(all="ignore"):
             margins = assess(site, self._charge, doses_kg, problem.level).margins[0]
-        margins = np.nan_to_num(margins, nan=-1e6) + problem.slack[0, :count] + site.cushions
+        margins = (
+            np.nan_to_num(margins, nan=-1e6, posinf=1e6) + problem.slack[0, :count] + site.cushions
+        )
         shortfall = float(np.max(-margins / problem.give[:count], initial=0))
         amounts = problem.amount_origin[0] + problem.amount_slope[0] @ x + problem.slack[0, count:]
         if (amounts < -1e-7).any() or (

@@ -1,21 +1,23 @@
-"""Property limits as rows of a programme, about a point.
+"""The limits that rest on models, as rows of a programme, about a point.
 
 Each limit is written at one corner of the dosing intervals, and multiplied by the mass of that
 corner's glass. A linear mean, a ReLU network and the interval's width are then exactly a linear,
 piecewise linear and conic function of x. Anything else gives way to its tangent.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cache
 from typing import Literal
 
 import numpy as np
 
 from vitrify.arrays import Floats
+from vitrify.engines.mip.chance import write_log_odds
 from vitrify.engines.mip.cone import write_length
 from vitrify.engines.mip.networks import ReluFormulation, write_network
 from vitrify.engines.mip.programme import Extent, Programme, Terms, scaled, terms
 from vitrify.engines.mip.trees import Input, Splits, write_trees
+from vitrify.formulation.chance import LOG_ODDS_PER_SD
 from vitrify.formulation.charge import CHEMICALS, WASTE
 from vitrify.formulation.problem import Problem
 from vitrify.surrogates.piecewise import Piecewise
@@ -51,39 +53,96 @@ class PropertyWriter:
         self.at, self.one = self.glass @ self.near, np.eye(len(self.near))[-1]
         self.splits = Splits(programme, extent)
 
-    def margins(self, rows: Iterable[int]) -> list[Terms]:
-        """The margins of these property limits."""
-        site, limits = self.site, self.site.property_limits
+    def margins(self, rows: Sequence[int]) -> list[Terms]:
+        """The margins of these modelled limits, and last that of the chance of meeting them."""
+        site, level = self.site, self.problem.level
         values, gradients = (part[0] for part in site.stack.slope(self.at[None]))
-        limit, limit_gradients = limits.at(self.at[None, None])
-        limit_gradients = limit_gradients.reshape(-1, len(self.at))
-        margins = []
+        margins, rooms = [], []
         for row in rows:
-            mean, variance = limits.property[row], limits.variance[row]
-            self.is_exact &= row not in limits.curved
-            sign, multiplier = limits.sign[row], self.problem.level.model[mean]
-            model, sd = site.stack.surrogates[mean], np.sqrt(values[variance])
-            value, slope = values[mean], gradients[mean]
-            rough = model if isinstance(model, Piecewise) and self.purpose != "sketch" else None
-            if rough and isinstance(rough.pieces, Trees) and rough.pieces.slopes is None:
-                slope = rough.linear
-            pull = sign * (slope - limit_gradients[row]) - multiplier * gradients[variance] / sd / 2
-            held = self._corner(pull)
-            if rough:
-                prediction = self._piecewise(rough, held, sign)
-            else:
-                self.is_exact &= isinstance(model, Quadratic) and not model.hessian.any()
-                prediction = terms(self._tangent(value, slope, held))
-            own = self._tangent(limit[0, row], limit_gradients[row], held)
-            spread = self._model_error(variance, sd, gradients[variance], held)
-            process = self._process_error(
-                gradients[mean] - limit_gradients[row], limits.batched[row] * limit_gradients[row]
-            )
-            parts = np.vstack([multiplier * spread, self.problem.level.process * process])
-            width = write_length(self.programme, parts, self.near)
-            margins.append([*scaled([*prediction, *terms(-own)], sign), (width, -1)])
+            if row >= len(site.typical_sd):
+                index = site.modelled_limits.property[row]
+                margins.append(self._region(index, values[index], gradients[index]))
+                continue
+            margin, widths = self._property(row, values, gradients)
+            margins.append(margin)
+            if site.error_scale[row] and level.min_chance:
+                rooms += self._room(row, margin, widths, values)
         self.splits.link()
-        return margins
+        log_odds = write_log_odds(self.programme, [scaled(room, LOG_ODDS_PER_SD) for room in rooms])
+        least = level.least_log_odds if rooms else 0
+        return [*margins, [(log_odds, 1), (self.programme.one, -least)]]
+
+    def _property(self, row: int, values: Floats, gradients: Floats) -> tuple[Terms, Floats]:
+        """Its margin, and the forms whose length is its half width."""
+        site, limits = self.site, self.site.property_limits
+        limit, limit_gradients = limits.at(self.at[None, None])
+        limit_gradient = limit_gradients.reshape(-1, len(self.at))[row]
+        mean, variance = limits.property[row], limits.variance[row]
+        self.is_exact &= row not in limits.curved
+        sign, multiplier = limits.sign[row], self.problem.level.model[mean]
+        model, sd = site.stack.surrogates[mean], np.sqrt(values[variance])
+        value, slope = values[mean], gradients[mean]
+        rough = model if isinstance(model, Piecewise) and self.purpose != "sketch" else None
+        if rough and isinstance(rough.pieces, Trees) and rough.pieces.slopes is None:
+            slope = rough.linear
+        pull = sign * (slope - limit_gradient) - multiplier * gradients[variance] / sd / 2
+        held = self._corner(pull)
+        if rough:
+            prediction = self._piecewise(rough, held, sign)
+        else:
+            self.is_exact &= isinstance(model, Quadratic) and not model.hessian.any()
+            prediction = terms(self._tangent(value, slope, held))
+        own = self._tangent(limit[0, row], limit_gradient, held)
+        spread = self._root(variance, sd, gradients[variance], held)
+        process = self._process_error(
+            gradients[mean] - limit_gradient, limits.batched[row] * limit_gradient
+        )
+        parts = np.vstack([multiplier * spread, self.problem.level.process * process])
+        width = write_length(self.programme, parts, self.near)
+        return [*scaled([*prediction, *terms(-own)], sign), (width, -1)], parts
+
+    def _room(self, row: int, margin: Terms, widths: Floats, values: Floats) -> list[Terms]:
+        """(margin + half width) / sd of the error, with the last two taken as fixed.
+
+        A bound takes them where they give most room, and leaves out a limit for which it cannot.
+        """
+        limits, level, scale = (
+            self.site.property_limits,
+            self.problem.level,
+            self.site.error_scale[row],
+        )
+        reach, variance, noise = (
+            level.reach[row],
+            values[limits.variance[row]],
+            values[limits.noise[row]],
+        )
+        half_width = float(np.linalg.norm(widths @ self.near))
+        if self.purpose == "bound":
+            ratio = max(reach / np.sqrt(scale), level.process)
+            half_width = self._least_length(widths)
+            if noise or half_width <= 0:
+                return []
+        else:
+            process = max(half_width**2 - reach**2 * variance, 0) / level.process**2
+            ratio = half_width / np.sqrt(max(scale * variance - noise + process, 1e-24))
+        return [[*scaled(margin, ratio / half_width), (self.programme.one, ratio)]]
+
+    def _least_length(self, forms: Floats) -> float:
+        """A length is at least its part along any direction, so a few likely ones are tried."""
+        near = forms @ self.near
+        shortest = forms[:, -1] - forms[:, :-1] @ np.linalg.lstsq(forms[:, :-1], forms[:, -1])[0]
+        blends = (share * near + (1 - share) * shortest for share in (1, 0.6, 0.3, 0))
+        return max(self.extent(own @ forms / (np.linalg.norm(own) + 1e-300))[0] for own in blends)
+
+    def _region(self, index: int, square: float, gradient: Floats) -> Terms:
+        """2 (1 - unusualness), which is never under 1 - its square, and equals it at the edge."""
+        held = self._corner(-gradient)
+        forms = self._root(index, np.sqrt(max(square, 1e-12)), gradient, held)
+        margin = [*terms(2 * held[-1]), (write_length(self.programme, forms, self.near), -2)]
+        if self.purpose == "bound":
+            return margin
+        process = self.problem.level.process * self._process_error(gradient, 0 * gradient)
+        return [*margin, (self.programme.one, -float(np.linalg.norm(process @ self.near)))]
 
     def _corner(self, pull: Floats) -> Floats:
         """Forms of each column and then of the mass, with every dose at the end against `pull`."""
@@ -96,8 +155,8 @@ class PropertyWriter:
         form: Floats = np.append(gradient, value - gradient @ self.at) @ held
         return form
 
-    def _model_error(self, index: int, sd: float, gradient: Floats, held: Floats) -> Floats:
-        """Forms whose squares sum to the model's variance."""
+    def _root(self, index: int, sd: float, gradient: Floats, held: Floats) -> Floats:
+        """Forms whose squares sum to a variance of the site's stack, or to a region's square."""
         variance = self.site.stack.surrogates[index]
         if isinstance(variance, Quadratic):
             edge = variance.linear[None] / 2

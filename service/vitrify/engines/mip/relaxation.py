@@ -35,11 +35,11 @@ def relax(
 ) -> Iterator[Relaxed]:
     """Ever tighter bounds on recipes whose objective is `floor` or more, and last the best point.
 
-    Of the property limits, only `rows` are written. Each programme gives the next one the extent of
+    Of the modelled limits, only `rows` are written. Each programme gives the next one the extent of
     every input, which removes most splits.
     """
     site, objective = problem.site, np.append(problem.objective[0], 0)
-    count, modelled = len(site.cushions), len(site.typical_sd)
+    count, modelled = len(site.cushions), site.first_linear
     # Cushions come off the slack, and as much again stands for second-order effects of dosing.
     slack = problem.slack[0] + np.pad(2 * site.cushions, (0, len(problem.give) - count))
     linear = linear_forms(replace(problem, rounding_kg=0 * problem.rounding_kg), near)
@@ -62,7 +62,8 @@ def relax(
             if (bound := extent(objective)[1]) and is_exact:
                 yield Relaxed(bound, None)
             writer = PropertyWriter(programme, problem, near, extent, "bound", relu)
-            for margin, own in zip(writer.margins(rows.tolist()), slack[rows], strict=True):
+            written = [*rows.tolist(), site.chance_row]
+            for margin, own in zip(writer.margins(written[:-1]), slack[written], strict=True):
                 programme.require(margin, -own)
             write_choices(programme, problem, extent)
             is_exact = writer.is_exact

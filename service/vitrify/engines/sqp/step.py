@@ -26,7 +26,7 @@ class Stepper(ByFeed):
     rows: Floats
     upper: Floats
     linear_need: Floats
-    """What rows · x must reach, for the limits that are not properties."""
+    """What rows · x must reach, for the linear limits."""
     hessian: Floats
     slope: Floats
     """Of the objective and the tie-break, at x = 0."""
@@ -41,7 +41,7 @@ class Stepper(ByFeed):
         hessian[:, :size, :size] = problem.tie_break_hessian
         slope = np.full((count, size + 1), PENALTY)
         slope[:, :size] = problem.tie_break_slope - problem.objective
-        need = np.empty((count, limits - len(problem.site.typical_sd)))
+        need = np.empty((count, limits - problem.site.first_linear))
         prices = np.zeros((count, size + 1 + limits))
         stepper = cls(rows, np.full(prices.shape, np.inf), need, hessian, slope, prices)
         stepper.renew_linear(problem, x)
@@ -56,7 +56,7 @@ class Stepper(ByFeed):
         )
 
     def renew_linear(self, problem: Problem, x: Floats) -> None:
-        modelled, (value, jacobian) = len(problem.site.typical_sd), linear_margins(problem, x)
+        modelled, (value, jacobian) = problem.site.first_linear, linear_margins(problem, x)
         self.rows[:, modelled:, :-1] = jacobian
         self.linear_need[:] = np.matvec(jacobian, x) - value - problem.slack[:, modelled:]
 
@@ -65,12 +65,7 @@ class Stepper(ByFeed):
 
         Also where the problem curved downwards, as it does near a saddle.
         """
-        size, modelled, rows, prices = (
-            x.shape[1],
-            len(problem.site.typical_sd),
-            self.rows,
-            self.prices,
-        )
+        size, modelled, rows, prices = x.shape[1], problem.site.first_linear, self.rows, self.prices
         properties, first = property_margins(problem, x), size + 1
         rows[:, :modelled, :size] = properties.jacobian
         lower = np.zeros(prices.shape)

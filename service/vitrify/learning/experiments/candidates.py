@@ -59,7 +59,7 @@ def pass_fail_limits(site: Site) -> Flags:
     )
 
 
-def chance_within_limits(site: Site, candidates: Candidates) -> Floats:
+def chance_of_passing(site: Site, candidates: Candidates) -> Floats:
     """That one measurement of every property meets its limits, if their errors are independent.
 
     A pass/fail test meets its limit with the outcome that the limit asks to be likely.

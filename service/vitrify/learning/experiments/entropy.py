@@ -3,7 +3,7 @@
 import numpy as np
 
 from vitrify.arrays import Floats
-from vitrify.learning.experiments.candidates import Candidates, chance_within_limits
+from vitrify.learning.experiments.candidates import Candidates, chance_of_passing
 from vitrify.learning.experiments.frontier import Frontier
 
 
@@ -16,7 +16,7 @@ class Entropy:
     def score(self, candidates: Candidates) -> Floats:
         from scipy.special import entr
 
-        chance = chance_within_limits(self._site, candidates)
+        chance = chance_of_passing(self._site, candidates)
         entropy: Floats = entr(chance) + entr(1 - chance)
         return entropy
 

@@ -15,7 +15,7 @@ from vitrify.formulation.site import Site
 from vitrify.learning.experiments.candidates import (
     Candidates,
     calibrated,
-    chance_within_limits,
+    chance_of_passing,
     spans,
 )
 from vitrify.learning.experiments.frontier import Frontier
@@ -31,7 +31,7 @@ class LoadingGain:
         self._frontier, site = frontier, frontier.problem.site
         self._site, self._limits = site, site.property_limits
         recipes = frontier.recipes.glass.copy()
-        chance = chance_within_limits(site, pool)
+        chance = chance_of_passing(site, pool)
         for feed in np.intersect1d(np.flatnonzero(~frontier.has_recipe), pool.feed):
             recipes[feed] = pool.glass[np.where(pool.feed == feed, chance, -1).argmax()]
 

@@ -6,7 +6,7 @@ from typing import Literal
 from vitrify.formulation.prediction import Prediction, PredictRequest, predict
 from vitrify.formulation.recipe import Sourced, describe_source
 from vitrify.formulation.site import Site
-from vitrify.learning.experiments.candidates import chance_within_limits
+from vitrify.learning.experiments.candidates import chance_of_passing
 from vitrify.learning.experiments.frontier import Frontier
 from vitrify.learning.experiments.request import ExperimentRequest, MethodName
 from vitrify.learning.experiments.search import pick_glasses
@@ -69,7 +69,7 @@ def suggest(
             feed_id=request.feeds[feed].id,
             waste_loading=pick.loading[0],
             waste_loading_today=frontier.loading[feed] if frontier.has_recipe[feed] else None,
-            chance_within_limits=chance_within_limits(site, pick)[0],
+            chance_within_limits=chance_of_passing(site, pick)[0],
         )
         glasses.append(experiment)
     report(count, count, "choosing")

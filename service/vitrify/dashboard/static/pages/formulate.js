@@ -34,7 +34,7 @@ export async function formulate(root, view) {
       throw new ApiError(422, { title: "Several feeds", detail: "paste one, or upload them as a batch" });
     }
     const request = { plant, ...read.options, feed: read.feeds[0] };
-    for (const name of ["confidence", "min_waste_loading"]) {
+    for (const name of ["confidence", "min_chance", "min_waste_loading"]) {
       if (values[name]) request[name] = Number(`${values[name]}e-2`);
     }
     const found = await post("optimize", request).catch((error) => {
@@ -63,6 +63,7 @@ export async function formulate(root, view) {
       h(
         ".row.fields",
         field("Confidence (%)", number("confidence", +(100 * definition.confidence).toFixed(4))),
+        field("Least chance (%)", number("min_chance", +(100 * definition.min_chance).toFixed(4))),
         field("Least loading (wt%)", number("min_waste_loading", +(100 * definition.min_waste_loading).toFixed(4))),
       ),
       submit("Formulate"),

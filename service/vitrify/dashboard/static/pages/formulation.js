@@ -25,7 +25,7 @@ export async function formulation(root, view, id) {
   await Promise.all([add(explanation, "explanation", explained), add(steps, "steps", (all) => stepsCard(all, id))]);
 }
 
-function explained({ prices, sensitivities, smallest_conflict }) {
+function explained({ prices, sensitivities, nearest_glasses, smallest_conflict }) {
   const columns = {
     Limit: (price) => format.limit(price.limit),
     "#Eased, gains": (price) => price.loading_per_unit && `${format.significant(100 * price.loading_per_unit)} wt% per ${format.unit(price.unit)}`,
@@ -39,12 +39,26 @@ function explained({ prices, sensitivities, smallest_conflict }) {
   const none = smallest_conflict
     ? `These cannot all be met: ${smallest_conflict.map(format.limit).join(", ")}.`
     : "No limit holds it.";
-  return h(
+  const reasons = h(
     ".columns",
     card("What holds the loading", "dearest first", table(columns, prices, none)),
     card("What the feed does to it", "wt% of loading for 1% more of an analyte",
       bars(changes, Math.abs(changes[0]?.[1]), format.signed, "No analyte moves it.")),
   );
+  return [reasons, nearestCard(nearest_glasses)];
+}
+
+function nearestCard(nearest) {
+  const rows = Object.entries(nearest).flatMap(([property, glasses]) => glasses.map((glass) => ({ property, ...glass })));
+  const columns = {
+    Property: (row) => format.words(row.property),
+    Glass: (row) => row.source ?? "–",
+    "#Distance": (row) => format.hundredths(row.distance),
+    "#Measured": (row) => row.unit === "probability"
+      ? (row.measured ? "pass" : "fail")
+      : `${format.significant(row.measured)} ${format.unit(row.unit)}`,
+  };
+  return rows.length > 0 && card("Nearest training glasses", "distances in radii of each model's region", table(columns, rows));
 }
 
 function stepsCard({ formulations, verifications }, id) {

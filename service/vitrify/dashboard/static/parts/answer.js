@@ -34,6 +34,10 @@ function recipe(own) {
     h(
       ".tiles",
       tile("Waste loading", format.wt(own.waste_loading), "wt%", `${low} to ${high} wt%`, "good"),
+      own.chance_within_limits != null
+        && tile("Chance within limits", format.chance(own.chance_within_limits), "%", "that every property truly holds"),
+      own.unusualness != null
+        && tile("Unusualness", format.hundredths(own.unusualness), null, "1 is the edge of the training glasses"),
       tile("Glass", format.tenths(own.glass_mass_kg), "kg", `${own.optimum === "proven" ? "proven best" : "best found"} by ${own.engine}`),
       byVolume
         ? tile("Feed", format.tenths(own.feed_volume_l), "L", oxides)

@@ -1,47 +1,32 @@
-"""What `auto` fits when products are not enough: the likelier of two local processes.
+"""Inputs that suit a wide range of silicate glasses, for the setting `alkali_features`.
 
-One is a smooth departure from a linear model of the fractions. The other suits a wide range of
-glasses: linear effects that drift with the composition, on inputs that grow like logarithms
-and on the alkalis' shares of their sum.
+They grow like logarithms, add up the alkalis and the alkaline earths mole for mole, and give each
+alkali's share of their sum.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from vitrify.arrays import Floats
 from vitrify.chemistry.elements import ELEMENT_OF_FORM, grams_per_mole_of_element
 from vitrify.surrogates.base import Fit, Sample
-from vitrify.surrogates.evidence import best_for_regression
-from vitrify.surrogates.kernel_expression import parse_kernel
-from vitrify.surrogates.posterior import posterior
 from vitrify.surrogates.warped import Warped, warp
 
-PLAIN_KERNEL = "matern + dot"
-_WARPED_KERNEL = "matern32 * dot + dot"
-_CHOOSING_ROWS = 300
 _BEND = 0.05  # the mass fraction at which an input turns from linear to logarithmic
 _LITTLE_ALKALI = 0.015  # as a mass fraction of Na2O: below it, the alkalis' shares fade out
 _LIKE_ELEMENTS = {"Na2O": ("Li", "Na", "K", "Rb", "Cs"), "CaO": ("Mg", "Ca", "Sr", "Ba")}
 
 
-def fit_locally(sample: Sample, seed: int, per_oxide: bool, inducing_points: int | None) -> Fit:
+def fit_to_features(fit: Callable[[Sample], Fit], sample: Sample) -> Fit:
+    """`fit` of these inputs, as a function of the mass fractions."""
     matrix, alkalis = input_matrix(sample.components), _alkali_matrix(sample)
-    warped = replace(sample, glasses=warp(sample.glasses, matrix, alkalis))
-    forms = [(parse_kernel(PLAIN_KERNEL), sample), (parse_kernel(_WARPED_KERNEL), warped)]
-    search = partial(best_for_regression, seed=seed, per_component=per_oxide)
-    found, terms, rows = min(
-        ((search(*form, most_rows=_CHOOSING_ROWS), *form) for form in forms),
-        key=lambda tried: tried[0].loss,
+    inner = fit(replace(sample, glasses=warp(sample.glasses, matrix, alkalis)))
+    variance, noise = (
+        part and Warped(part, matrix, alkalis) for part in (inner.variance, inner.noise)
     )
-    found = search(terms, rows, first=found)
-    fit = posterior(found.kernel, found.noise, rows, inducing_points=inducing_points, robust=True)
-    if rows is sample:
-        return fit
-    unwarp = partial(Warped, matrix=matrix, alkalis=alkalis)
-    return Fit(unwarp(fit.mean), fit.variance and unwarp(fit.variance))
+    return Fit(Warped(inner.mean, matrix, alkalis), variance, noise=noise)
 
 
 def input_matrix(components: Sequence[str]) -> Floats:

@@ -1,0 +1,47 @@
+"""The column of a table that says which study or laboratory each glass is from."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from vitrify.tables.glasses import GlassTable
+from vitrify.uncertainty.folds import HeldOutBy
+
+Group = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00]*$")] | Literal[False]
+"""A column, or false for rows that are independent."""
+
+_KINDS = {"study", "studies", "source", "sources", "laboratory", "laboratories", "lab", "labs"}
+_QUALIFIERS = {"of", "data", "test", "testing", "id", "name", "code", "no", "nr", "number", "ref"}
+
+
+def group_column(table: GlassTable, target: str, asked: Group | None) -> str | None:
+    """The column `asked` for or, by default, the one that names a study, source or laboratory.
+
+    Of several, it is the one with the fewest labels: a laboratory holds its studies.
+    """
+    if asked is not None:
+        return asked or None
+    counts = {
+        heading: len({text.casefold() for text in table.texts(heading) if text})
+        for heading, name in zip(table.headings, table.columns, strict=True)
+        if _names_a_study(name)
+        and target not in (heading, name)
+        and table.headings.count(heading) == 1
+    }
+    return min(counts, key=lambda heading: (counts[heading] < 2, counts[heading]), default=None)
+
+
+def describe_holding_out(held_out_by: HeldOutBy | None, column: object) -> str:
+    """What was held out together, as a sentence for the command line."""
+    if held_out_by == "group":
+        return f"Rows were grouped by the column `{column}`, and each group was held out whole."
+    found = f"The column `{column}` gives no groups that can be held out. " if column else ""
+    if held_out_by == "cluster":
+        return f"{found}The glasses lie in clusters, and each cluster was held out whole."
+    return f"{found}Each glass was held out on its own."
+
+
+def _names_a_study(name: str) -> bool:
+    words = set(re.findall(r"[a-z]+", re.sub(r"([a-z])([A-Z])", r"\1 \2", name).lower()))
+    return bool(words & _KINDS) and words <= _KINDS | _QUALIFIERS

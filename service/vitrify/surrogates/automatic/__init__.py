@@ -1,1 +1,0 @@
-"""The default Gaussian process, whose kernel the data choose."""
