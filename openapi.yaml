@@ -7192,7 +7192,6 @@ components:
       - properties
       - in_range
       - out_of_range
-      - unusualness
       - composition
       - feed_index
       - feed_id
@@ -8699,10 +8698,18 @@ components:
           - $ref: '#/components/schemas/ClassificationReport'
           - type: 'null'
           description: The held-out scores of a pass/fail property.
+        widening:
+          anyOf:
+          - type: number
+            title: Widening
+          - type: 'null'
+          title: Widening
+          description: 'For a pass/fail property: how many times wider its interval was made than the
+            posterior''s.'
         width_ratio:
           type: number
           title: Width Ratio
-          description: The median interval width at corners of the valid range, over that at the data.
+          description: The typical interval width at corners of the valid range, over that at the data.
         widens_away_from_data:
           type: boolean
           title: Widens Away From Data
@@ -10363,7 +10370,6 @@ components:
       - properties
       - in_range
       - out_of_range
-      - unusualness
       title: Prediction
       description: One glass.
     Predictions:

@@ -5,6 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from vitrify.cli.group import main
+from vitrify.learning.experiments.suggestion import Experiment
 
 
 def finished(client, location):
@@ -35,6 +36,8 @@ def test_glasses_come_marked_as_experiments_and_agree_with_the_other_routes(clie
         assert (glass["kind"], glass["feed_id"]) == ("experiment", feed["id"])
         assert glass["waste_loading_today"] == pytest.approx(today["waste_loading"])
         assert glass["waste_loading"] > glass["waste_loading_today"]
+        as_first_stored = {name: own for name, own in glass.items() if name != "unusualness"}
+        assert Experiment.model_validate(as_first_stored).unusualness is None
         assert glass["out_of_range"] == prediction["out_of_range"]
         for name, own in prediction["properties"].items():
             assert glass["properties"][name]["interval"] == pytest.approx(own["interval"])

@@ -117,3 +117,18 @@ def test_the_prices_of_the_chance_and_of_a_limit_that_binds_only_through_it():
     properties["conductivity"]["maximum"] += 0.002
     eased = gain(properties=properties) / 0.002
     assert prices["conductivity.maximum"].loading_per_unit == pytest.approx(eased, rel=0.05)
+
+
+@pytest.mark.parametrize("engine", ["sqp", "gekko"])
+def test_a_plant_with_no_property_limit_and_no_region(engine):
+    models = {name: replace(own, region=None) for name, own in plants.starter_models().items()}
+    free = plants.starter().plant.model_dump()["properties"]
+    free = {name: own | {"minimum": None, "maximum": None} for name, own in free.items()}
+    batch = solve(plants.site_with(models, properties=free), AP107, engine).batch
+    assert batch.chance_within_limits == 1 and batch.waste_loading > 0.3
+
+
+def test_a_refusal_names_the_properties_on_which_the_chance_hangs():
+    outcome = solve(plants.starter(), AP107, min_chance=0.9999, min_waste_loading=0.275)
+    assert outcome.status == "infeasible"
+    assert {"min_chance", "conductivity.maximum"} <= set(outcome.limits)

@@ -7,12 +7,15 @@ import pytest
 
 from bench.honesty import table_of
 from tests.surrogates.samples import COMPONENTS, glasses, simulated, truth
+from vitrify.learning.comparison import ComparisonSettings
 from vitrify.learning.groups import group_column
 from vitrify.learning.samples import sample_from_table
+from vitrify.learning.study import Study
 from vitrify.learning.training import TrainingSettings, train
 from vitrify.surrogates.base import Sample
+from vitrify.surrogates.gaussian_classifier import GaussianClassifier
 from vitrify.uncertainty.clusters import find_clusters
-from vitrify.uncertainty.folds import held_out_by, in_blocks
+from vitrify.uncertainty.folds import in_blocks
 
 
 def table_with(**columns):
@@ -53,7 +56,7 @@ def test_the_coarsest_column_that_tells_rows_apart_is_taken_unless_the_user_says
         None,
     ]
     alone = in_blocks(sample_from_table(table, "y", scale="linear", group=False))
-    assert held_out_by(alone) == "glass"
+    assert alone.held_out_by == "glass"
 
 
 @pytest.mark.parametrize(
@@ -70,6 +73,47 @@ def test_a_table_of_few_studies_still_trains(studies, by):
     assert record["held_out_by"] == by and record["held_out"]["r_squared"] > 0.7
 
 
+def test_a_column_that_cannot_be_held_out_gives_way_to_one_that_can():
+    assert (
+        group_column(table_with(lab=["A"] * 36 + ["B"] * 4, study=labels(8)), "y", None) == "study"
+    )
+
+
+def test_a_standard_that_every_study_measured_does_not_merge_them():
+    rows = np.concatenate([np.zeros(6, int), np.arange(6, 60)])
+    chosen = in_blocks(replace(simulated(60).take(rows), groups=np.arange(60) % 6))
+    assert (chosen.held_out_by, len(set(chosen.blocks))) == ("group", 6)
+
+
+def test_two_laboratories_can_be_compared_with_any_interval():
+    methods = [{"method": name} for name in ("scaled_conformal", "split_conformal", "bootstrap")]
+    settings = ComparisonSettings(target="y", models=[{"family": "pqm"}], intervals=methods)
+    study = Study.of(table_with(lab=labels(2)), settings)
+    found = study.conclude([step() for step in study.steps()])
+    assert (found.group, found.held_out_by) == ("lab", "group")
+    assert [pairing.error for pairing in found.pairings] == [None] * 3
+
+
+def test_fails_that_are_all_from_one_study_are_held_out_by_glass():
+    sample = simulated(60)
+    study = np.argsort(np.argsort(sample.glasses[:, 0])) // 12
+    sample = replace(sample, values=1.0 * (study > 0), groups=study)
+    settings = TrainingSettings(surrogate={"family": "logistic"})
+    record = train(sample, settings, unit="", scale="logit", origin="simulated", data={}).record
+    assert record["held_out_by"] == "glass" and record["widening"] > 1
+
+
+def test_a_classifier_is_less_sure_of_studies_that_disagree():
+    melted, rng, study = glasses(240), np.random.default_rng(2), np.arange(240) % 6
+    odds = 12 * (melted[:, 0] - 0.47) + np.array([-2, -1.5, 0, 0, 1.5, 2])[study]
+    sample = Sample(COMPONENTS, melted, 1.0 * (rng.logistic(size=240) < odds), study)
+    grouped, alone = (
+        GaussianClassifier().fit(replace(sample, groups=own), 0).variance.predict(melted).min()
+        for own in (study, np.arange(240))
+    )
+    assert grouped > 4 * alone
+
+
 def clustered(seed, studies=20):
     """Each study melts eight like glasses, and has a bias of four times its noise."""
     rng, study = np.random.default_rng(seed), np.arange(8 * studies) // 8
@@ -80,7 +124,7 @@ def clustered(seed, studies=20):
 
 def test_clusters_do_not_flatter_the_record():
     sample, new = clustered(0), clustered(5, 300)
-    model, naive = trained(sample), trained(replace(sample, blocks=sample.groups))
+    model, naive = trained(sample), trained(replace(sample, held_out_by="glass"))
     errors = new.values - model.predictor.mean.predict(new.glasses)
     assert model.record["held_out_by"] == "cluster"
     assert naive.record["held_out"]["rmse"] < 0.5 * errors.std()

@@ -62,7 +62,7 @@ def test_it_allows_for_structure_that_it_has_not_seen():
     """A quadratic truth, and yet it doubts more in a gap of the data than at either edge."""
     whole = simulated(400, noise=0.01)
     sample = whole.take(np.flatnonzero(np.abs(whole.glasses[:, 0] - 0.47) > 0.1))
-    kernel, _ = likeliest_process(None, sample, 0, True)
+    kernel, _ = likeliest_process(None, sample, 0, True, 0.2)
     assert sum(term.polynomial_degree() == np.inf for term in kernel.terms()) == 2
     sample = replace(sample, values=sample.values + 0.1 * ripple(sample.glasses))
     fit, offset = GaussianProcess().fit(sample, 0), np.abs(FRESH[:, 0] - 0.47)
@@ -110,7 +110,7 @@ def test_a_bias_of_each_study_counts_as_noise_and_adds_to_the_doubt():
     sample, study = simulated(240), np.arange(240) % 12
     bias = np.random.default_rng(1).normal(0, 0.2, 12)
     biased = replace(sample, values=sample.values + bias[study], groups=study)
-    _, noise = likeliest_process(None, biased, 0, True)
+    _, noise = likeliest_process(None, biased, 0, True, 0.2)
     assert noise.own**0.5 == pytest.approx(NOISE_SD, rel=0.15)
     assert noise.shared**0.5 == pytest.approx(bias.std(ddof=1), rel=0.25)
     # However many rows there are, the level is known only as well as twelve laboratories tell it.
@@ -164,7 +164,7 @@ def test_shares_are_smooth_in_a_glass_without_alkali():
 def test_mistyped_values_are_not_taken_for_noise():
     clean = simulated(120)
     sample = replace(clean, values=clean.values + 3 * (np.arange(120) < 2))
-    _, noise = likeliest_process(None, sample, 0, True)
+    _, noise = likeliest_process(None, sample, 0, True, 0.2)
     assert noise.own**0.5 == pytest.approx(NOISE_SD, rel=0.25) and noise.shape is None
 
 
@@ -203,7 +203,7 @@ def test_a_sparse_robust_posterior_on_nearly_every_row_is_the_exact_one():
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_alkali_features_on_measured_conductivities(seed):
     learner = GaussianProcess(kernel="matern32 * dot + dot", alkali_features=True)
-    sample = replace(measured_conductivity(), blocks=np.arange(686))
+    sample = replace(measured_conductivity(), held_out_by="glass")
     judged = cross_validate(sample, learner, ScaledConformal(), 5, seed)
     report = judged.regression_report()
     assert report.rmse < 0.31 and 0.88 <= report.coverage <= 0.93 and report.rmsce < 0.03

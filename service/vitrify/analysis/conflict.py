@@ -38,9 +38,9 @@ def _search(case: Case, trials: "_Trials") -> Limits | None:
     names = (*names, *choices)
     if not trials.conflict([names])[0]:
         return None
-    linear = names[len(case.site.property_limits.names) :]
-    if trials.conflict([linear])[0]:
-        candidates = linear
+    without_properties = names[len(case.site.property_limits.names) :]
+    if trials.conflict([without_properties])[0]:
+        candidates = without_properties
     else:
         candidates = (RANGE, *(name for name in names if not name.startswith(f"{RANGE}.")))
     # The limits at which the search stopped are, as a rule, enough.

@@ -11,13 +11,12 @@ from vitrify.engines.solution import AGREEMENT
 from vitrify.errors import ConflictError
 from vitrify.formulation.discrete import MAX_CHEMICALS, Discrete
 from vitrify.formulation.limits import STOCK
-from vitrify.formulation.margins import property_margins
+from vitrify.formulation.margins import limits_that_hold
 from vitrify.formulation.posing import pose
 from vitrify.formulation.recipe import Sourced, describe_source
 from vitrify.spec import Spec
 
 _NUDGE = 1e-4
-_NOTABLE_SHARE = 0.01  # of the risk that some limit is broken
 
 
 class LimitPrice(Spec):
@@ -82,11 +81,8 @@ def _prices(case: Case, loading: float) -> list[LimitPrice]:
 
     A small easing leaves the discrete choices as they are. A removal makes them anew.
     """
-    problem, chance_row = case.problem, case.site.chance_row
-    holds = case.solution.prices[0] > 0
-    if holds[chance_row]:  # then a property limit has a price even if its interval stays clear
-        shares = property_margins(problem, case.solution.x).chance.weights[0]
-        holds[:chance_row] |= shares > _NOTABLE_SHARE
+    problem = case.problem
+    holds = limits_that_hold(problem, case.solution.x, case.solution.prices)
     binding = np.flatnonzero((holds | (case.relaxed.prices[0] > 0))[:-1])
     if not binding.size:
         return []

@@ -12,6 +12,7 @@ from vitrify.engines.task import Task
 from vitrify.formulation.check import BINDING_CUSHIONS
 from vitrify.formulation.figures import batches
 from vitrify.formulation.limits import LEAST_LOADING
+from vitrify.formulation.margins import limits_that_hold
 from vitrify.formulation.outcome import Outcome
 
 COARSE = 0.01  # rounding, as a share of the least glass that the batch can make
@@ -74,7 +75,8 @@ def _refusal(task: Task, checked: Checked, row: int, engine: str) -> Outcome:
     if solution.is_feasible[row] and not checked.passes[row]:
         return Outcome("failed", engine, message="no recipe passed the independent check")
 
-    held = solution.prices[row] > 1e-9
+    own = np.array([row])
+    held = limits_that_hold(problem.take(own), solution.x[own], solution.prices[own])
     if not held.any():  # an engine without prices: the limits that its last try reached
         held[: len(problem.site.cushions)] = checked.assessment.binding[row]
     in_the_way = [*compress(problem.limit_names[:-1], held), *_choices_in_the_way(task, row)]

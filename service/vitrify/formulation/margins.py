@@ -15,12 +15,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vitrify.arrays import Floats
+from vitrify.arrays import Flags, Floats
 from vitrify.formulation.chance import LOG_ODDS_PER_SD, Chance, chance_of_all
 from vitrify.formulation.charge import CHEMICALS, WASTE
 from vitrify.formulation.problem import Problem
 from vitrify.surrogates.stack import Hessians
 
+_NOTABLE_SHARE = 0.01  # of the risk that some limit is broken
 _FAR_SD = 1e3  # the room of a limit that has no part in the chance
 
 
@@ -88,14 +89,21 @@ def property_margins(problem: Problem, x: Floats) -> PropertyMargins:
     by_source -= np.matvec(by_source, shares)[:, :, None]
     value, jacobian = _dosed(problem, x, np.hstack([distance - half_width, room]), by_source)
 
-    rooms = Tangent(np.where(counts, value[:, count:], _FAR_SD), jacobian[:, count:].copy())
+    rooms = Tangent(np.where(counts, value[:, count:], _FAR_SD), jacobian[:, count:])
     chance = chance_of_all(LOG_ODDS_PER_SD * rooms.value, limits.both_sides)
-    value[:, count] = chance.log_odds - level.least_log_odds
-    jacobian[:, count] = LOG_ODDS_PER_SD * np.vecmat(chance.weights, rooms.jacobian)
-    rows = slice(count + 1)
-    return PropertyMargins(
-        value[:, rows], jacobian[:, rows], hessians, by_variance, widths, rooms, chance
-    )
+    value = np.column_stack([value[:, :count], chance.log_odds - level.least_log_odds])
+    by_chance = LOG_ODDS_PER_SD * chance.weights[:, None] @ rooms.jacobian
+    jacobian = np.concatenate([jacobian[:, :count], by_chance], axis=1)
+    return PropertyMargins(value, jacobian, hessians, by_variance, widths, rooms, chance)
+
+
+def limits_that_hold(problem: Problem, x: Floats, prices: Floats) -> Flags:
+    """Of one feed: the limits with a price and, if the chance has one, those that it hangs on."""
+    holds: Flags = prices[0] > 1e-9
+    row = problem.site.chance_row
+    if holds[row] and problem.site.smooth:
+        holds[:row] |= property_margins(problem, x).chance.weights[0] > _NOTABLE_SHARE
+    return holds
 
 
 def property_curvature(problem: Problem, margins: PropertyMargins, weights: Floats) -> Floats:

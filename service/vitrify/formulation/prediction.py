@@ -37,7 +37,7 @@ class Prediction(Spec):
     """Whether the glass lies inside the range and the region of the models' training glasses."""
     out_of_range: list[str]
     """The bounds of that range that it breaks."""
-    unusualness: float | None
+    unusualness: float | None = None
     """0 at the centre of the training glasses, and 1 at the edge of their region. Null if no model
     has a region."""
 

@@ -9,10 +9,10 @@ from vitrify.learning.groups import Group
 from vitrify.learning.record import ParityPoints
 from vitrify.learning.tuning import Tuning
 from vitrify.spec import Name, Spec
+from vitrify.surrogates.base import HeldOutBy
 from vitrify.surrogates.families import AnyLearner
 from vitrify.uncertainty.calibration import ClassificationReport, Level
-from vitrify.uncertainty.fits import DEFAULT_FOLDS
-from vitrify.uncertainty.folds import HeldOutBy
+from vitrify.uncertainty.folds import DEFAULT_FOLDS
 from vitrify.uncertainty.methods import AnyMethod
 from vitrify.uncertainty.property_model import Scale
 

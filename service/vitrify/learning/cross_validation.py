@@ -9,8 +9,8 @@ from vitrify.errors import InvalidInputError, TooLargeError
 from vitrify.surrogates.base import Learner, Sample
 from vitrify.uncertainty.calibration import Judged
 from vitrify.uncertainty.checking import MOST_COMPONENTS
-from vitrify.uncertainty.fits import DEFAULT_FOLDS, Fits
-from vitrify.uncertainty.folds import assign_folds, feasible_folds, in_blocks
+from vitrify.uncertainty.fits import Fits
+from vitrify.uncertainty.folds import DEFAULT_FOLDS, assign_folds, feasible_folds, in_blocks
 from vitrify.uncertainty.method import IntervalMethod
 
 LEAST_ROWS = 12
@@ -44,7 +44,7 @@ def checked_sample(sample: Sample, classifies: bool) -> Sample:
         raise InvalidInputError(
             f"row {sound.argmin() + 1} holds a number that is not finite, or is above 1e30", "data"
         )
-    return in_blocks(replace(sample, values=values))
+    return replace(sample, values=values)
 
 
 def folds_of(sample: Sample, learner: Learner, folds: int, seed: int) -> list[Integers]:
@@ -54,10 +54,16 @@ def folds_of(sample: Sample, learner: Learner, folds: int, seed: int) -> list[In
     return [np.flatnonzero(fold == index) for index in range(folds)]
 
 
+def blocked_fits(learner: Learner, sample: Sample, seed: int, folds: int) -> Fits:
+    """With the sample in blocks, and no more folds than it has blocks."""
+    sample = in_blocks(sample, folds, seed, classifies=learner.classifies)
+    return Fits(learner, sample, seed, feasible_folds(sample, folds))
+
+
 def fits_without(sample: Sample, test: Integers, learner: Learner, seed: int) -> Fits:
     """The fits to the other rows alone, for any number of methods to share."""
     rest = sample.take(np.setdiff1d(np.arange(len(sample.values)), test))
-    return Fits(learner, rest, seed, feasible_folds(rest, DEFAULT_FOLDS))
+    return blocked_fits(learner, rest, seed, DEFAULT_FOLDS)
 
 
 def cross_validate(
@@ -69,7 +75,7 @@ def cross_validate(
 ) -> Judged:
     """Train afresh without each fold, calibration included, and predict the fold."""
     method.check_pairing(learner)
-    sample = checked_sample(sample, learner.classifies)
+    sample = blocked_fits(learner, checked_sample(sample, learner.classifies), seed, folds).sample
     parts = (
         (test, method.build(fits_without(sample, test, learner, seed)))
         for test in folds_of(sample, learner, folds, seed)

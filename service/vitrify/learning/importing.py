@@ -19,7 +19,8 @@ from vitrify.surrogates.onnx_networks import read_network
 from vitrify.surrogates.piecewise import Piecewise
 from vitrify.surrogates.pipelines import InputUnit, from_estimator, input_matrix
 from vitrify.uncertainty.checking import check
-from vitrify.uncertainty.fits import DEFAULT_FOLDS, Fits
+from vitrify.uncertainty.fits import Fits
+from vitrify.uncertainty.folds import DEFAULT_FOLDS
 from vitrify.uncertainty.method import IntervalMethod
 from vitrify.uncertainty.methods import default_method
 from vitrify.uncertainty.property_model import PropertyModel, Scale

@@ -8,6 +8,7 @@ from pydantic import JsonValue, ValidationError
 
 from vitrify.errors import InvalidInputError
 from vitrify.spec import Spec
+from vitrify.surrogates.base import HeldOutBy
 from vitrify.uncertainty.calibration import (
     LEVELS,
     USUAL_LEVEL,
@@ -15,7 +16,6 @@ from vitrify.uncertainty.calibration import (
     Judged,
     RegressionReport,
 )
-from vitrify.uncertainty.folds import HeldOutBy
 from vitrify.uncertainty.property_model import Origin, PropertyModel
 
 MOST_PARITY_POINTS = 500
@@ -70,6 +70,8 @@ class ModelRecord(Spec):
     """Error and calibration; null for a pass/fail property, or if no rows were given."""
     classification: ClassificationReport | None = None
     """The held-out scores of a pass/fail property."""
+    widening: float | None = None
+    """For a pass/fail property: how many times wider its interval was made than the posterior's."""
     width_ratio: float
     """The typical interval width at corners of the valid range, over that at the data."""
     widens_away_from_data: bool

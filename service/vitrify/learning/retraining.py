@@ -122,7 +122,7 @@ def _trained(
         np.concatenate([base.values, new.values]),
         groups,
         np.array(sources, object),
-        blocks=None if base.blocks is None else groups,
+        held_out_by=base.held_out_by,
     )
     offsets = np.append(np.full(len(base.values), levels.base_offset), levels.offsets)
     model = train(

@@ -7,7 +7,7 @@ import numpy as np
 from vitrify.arrays import Floats
 from vitrify.chemistry.components import OTHERS
 from vitrify.errors import InvalidInputError
-from vitrify.learning.groups import Group, group_column
+from vitrify.learning.groups import Group, group_column, numbered
 from vitrify.surrogates.base import Sample
 from vitrify.tables.cells import quoted
 from vitrify.tables.glasses import GlassTable
@@ -41,19 +41,15 @@ def sample_from_tables(
         rows = np.flatnonzero(~np.isnan(column))
         glasses.append(regrouped(table.glasses[rows], table.components, components))
         values.append(column[rows])
-        labels += [texts[row].casefold() for row in rows]
+        labels += [texts[row] for row in rows]
         sources += [f"{name}, line {table.lines[row]}".removeprefix(", ") for row in rows]
-    first_row: dict[str, int] = {}
-    groups = np.array(
-        [first_row.setdefault(label, row) if label else row for row, label in enumerate(labels)]
-    )
     return Sample(
         components,
         np.vstack(glasses),
         np.concatenate(values),
-        groups,
+        numbered(labels),
         np.array(sources, object),
-        blocks=groups if group is False else None,
+        held_out_by="glass" if group is False else None,
     )
 
 

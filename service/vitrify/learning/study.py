@@ -22,7 +22,6 @@ from vitrify.surrogates.base import Learner, Sample
 from vitrify.tables.glasses import GlassTable
 from vitrify.uncertainty.calibration import Judged
 from vitrify.uncertainty.fits import Fits
-from vitrify.uncertainty.folds import held_out_by
 from vitrify.uncertainty.predictor import Predictor
 from vitrify.uncertainty.property_model import Scale
 
@@ -102,7 +101,7 @@ class Study:
             scale=self.scale,
             rows=len(self.sample.values),
             group=self.group,
-            held_out_by=held_out_by(self.sample),
+            held_out_by=self.sample.held_out_by,
             pairings=[result for result, _ in results],
             parity=parity,
         )

@@ -8,17 +8,18 @@ from pydantic import Field, JsonValue
 
 from vitrify.arrays import Floats
 from vitrify.errors import InvalidInputError
-from vitrify.learning.cross_validation import checked_sample
+from vitrify.learning.cross_validation import blocked_fits, checked_sample
+from vitrify.learning.drift import USUAL_REACH
 from vitrify.learning.record import ModelRecord, ParityPoints, library_versions
 from vitrify.learning.tuning import TunedFit, Tuning
 from vitrify.spec import Spec
 from vitrify.surrogates.base import Learner, Sample
 from vitrify.surrogates.families import AnyLearner
 from vitrify.surrogates.gaussian_process import GaussianProcess
-from vitrify.uncertainty.calibration import Judged
+from vitrify.uncertainty.calibration import USUAL_LEVEL, Judged
 from vitrify.uncertainty.checking import check
-from vitrify.uncertainty.fits import DEFAULT_FOLDS, Fits
-from vitrify.uncertainty.folds import feasible_folds, held_out_by
+from vitrify.uncertainty.fits import Fits
+from vitrify.uncertainty.folds import DEFAULT_FOLDS
 from vitrify.uncertainty.method import IntervalMethod
 from vitrify.uncertainty.methods import AnyMethod, default_method
 from vitrify.uncertainty.property_model import Origin, PropertyModel, Scale
@@ -96,8 +97,7 @@ def fits_for(learner: Learner, sample: Sample, scale: Scale, seed: int, folds: i
         raise InvalidInputError(
             "a pass/fail property needs `logistic` or `gp_classifier`", "surrogate.family"
         )
-    sample = checked_sample(sample, learner.classifies)
-    return Fits(learner, sample, seed, feasible_folds(sample, folds))
+    return blocked_fits(learner, checked_sample(sample, learner.classifies), seed, folds)
 
 
 def valid_range(glasses: Floats) -> tuple[Floats, Floats]:
@@ -129,9 +129,10 @@ def recorded_model(
         settings=settings,
         seed=fits.seed,
         libraries=library_versions(),
-        held_out_by=held_out_by(sample),
+        held_out_by=sample.held_out_by,
         held_out=None if classifies else judged.regression_report(),
         classification=judged.classification_report() if classifies else None,
+        widening=predictor.multiplier.at(USUAL_LEVEL) / USUAL_REACH if classifies else None,
         width_ratio=ratio,
         widens_away_from_data=ratio > _LEAST_WIDENING,
         parity=ParityPoints.of(judged),

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from vitrify.arrays import Floats, Integers, Texts
 from vitrify.spec import Spec
 from vitrify.surrogates.algebra import Algebra
 from vitrify.surrogates.stored import Stored
+
+HeldOutBy = Literal["group", "cluster", "glass"]
 
 
 class Expansion(NamedTuple):
@@ -62,13 +64,19 @@ class Sample:
     sources: Texts | None = None
     """Where each row came from, such as a dataset and a line."""
     blocks: Integers | None = None
-    """Rows of one block are held out together. Until they are chosen, the groups stand in."""
-    is_clustered: bool = False
-    """Whether the blocks are clusters of like glasses, which may be studies that are not named."""
+    """Rows of one block are held out together. None until they are chosen."""
+    held_out_by: HeldOutBy | None = None
+    """What the blocks are. Before they are chosen, `glass` asks for no groups or clusters."""
 
     @property
-    def held_out_together(self) -> Integers:
-        return self.groups if self.blocks is None else self.blocks
+    def is_grouped(self) -> bool:
+        """Whether the groups are more than a few replicates."""
+        return 2 * len(np.unique(self.groups)) <= len(self.groups)
+
+    @property
+    def clusters(self) -> Integers | None:
+        """The blocks, if they are clusters of like glasses that may be studies without a name."""
+        return self.blocks if self.held_out_by == "cluster" and not self.is_grouped else None
 
     def take(self, rows: Integers) -> "Sample":
         columns: dict[str, Any] = {

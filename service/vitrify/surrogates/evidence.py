@@ -67,6 +67,13 @@ class ErrorTerm(NamedTuple):
     size: Prior
 
 
+def group_terms(sample: Sample, expected: float) -> list[ErrorTerm]:
+    """A bias for each group, with about that variance; none if the groups cannot show one."""
+    together = sample.groups[:, None] == sample.groups
+    shows = len(together) < together.sum() < together.size
+    return [ErrorTerm(together.astype(float), Prior(expected, 1.5))] if shows else []
+
+
 class Optimum(NamedTuple):
     """The most probable hyperparameters."""
 

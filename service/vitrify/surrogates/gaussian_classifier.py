@@ -11,6 +11,7 @@ from vitrify.surrogates.evidence import (
     KernelSearch,
     Prior,
     Term,
+    group_terms,
     invert_covariance,
     tuning_rows,
 )
@@ -21,6 +22,7 @@ from vitrify.surrogates.logistic import LEAST_LATENT_VARIANCE, laplace, outcomes
 from vitrify.surrogates.posterior import DEFAULT_INDUCING_POINTS, MOST_EXACT_ROWS, Inducing
 
 _AUTO_KERNEL = "matern + dot"
+_PRIOR_BIAS, _MOST_GROUPS = 0.25, 200  # the variance of a group's log-odds; the rest are too small
 _PRIOR_VARIANCE = 10.0  # of the log-odds, before the data speak
 
 
@@ -37,17 +39,28 @@ class GaussianClassifier(KernelLearner):
         names = parse_kernel(_AUTO_KERNEL if self.kernel == "auto" else self.kernel)
         terms = [Term(own, Prior(_PRIOR_VARIANCE)) for own in names]
         evidence = classification_evidence((rows.values > 0).astype(float))
-        kernel, *_ = KernelSearch(terms, rows.glasses, per_oxide).best(evidence)
-        return latent_posterior(kernel, sample, self.inducing_points)
+        shared = group_terms(rows, _PRIOR_BIAS)
+        kernel, bias, _ = KernelSearch(terms, rows.glasses, per_oxide, shared).best(evidence)
+        return latent_posterior(kernel, sample, self.inducing_points, float(bias.sum()))
 
 
-def latent_posterior(kernel: Kernel, sample: Sample, inducing_points: int | None = None) -> Fit:
-    """The log-odds and their variance, for a kernel with fixed hyperparameters."""
+def latent_posterior(
+    kernel: Kernel, sample: Sample, inducing_points: int | None = None, bias: float = 0.0
+) -> Fit:
+    """The log-odds and their variance, for a kernel with fixed hyperparameters.
+
+    Each group has a bias of that variance. The log-odds are those without any.
+    """
     rows = len(sample.values)
     count = inducing_points or (rows if rows <= MOST_EXACT_ROWS else DEFAULT_INDUCING_POINTS)
     inducing = Inducing.choose(kernel, sample.glasses, count)
-    weights, precision = laplace(inducing.features(sample.glasses), outcomes(sample))
-    return inducing.fit(weights, precision, 0.0, LEAST_LATENT_VARIANCE)
+    names, sizes = np.unique(sample.groups, return_counts=True)
+    largest = names[np.argsort(-sizes, kind="stable")[: _MOST_GROUPS if bias else 0]]
+    features = [inducing.features(sample.glasses), bias**0.5 * (sample.groups[:, None] == largest)]
+    weights, precision = laplace(np.hstack(features), outcomes(sample))
+    own, rest = slice(len(inducing.points)), slice(len(inducing.points), None)
+    lost = precision[own, rest] @ np.linalg.solve(precision[rest, rest], precision[rest, own])
+    return inducing.fit(weights[own], precision[own, own] - lost, 0.0, LEAST_LATENT_VARIANCE)
 
 
 def classification_evidence(passed: Floats) -> Evidence:

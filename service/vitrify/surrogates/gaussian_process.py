@@ -18,6 +18,8 @@ from vitrify.surrogates.regression_search import likeliest_process
 # The posterior takes the likeliest hyperparameters for the true ones, and an optimiser finds where
 # they are wrong. This factor on its variance was set on simulated worlds: see bench/honesty.py.
 DOUBT = 1.5
+# Expected, as shares of what a plane leaves unexplained. A cluster need not be a study at all.
+_BIAS_OF_A_STUDY, _BIAS_OF_A_CLUSTER = 0.2, 0.02
 
 
 class KernelLearner(Learner):
@@ -54,14 +56,15 @@ class GaussianProcess(KernelLearner):
 
     def _fit(self, sample: Sample, seed: int) -> Fit:
         names = None if self.kernel == "auto" else parse_kernel(self.kernel)
-        if sample.is_clustered:
-            sample = replace(sample, groups=sample.held_out_together)
-        kernel, noise = likeliest_process(names, sample, seed, self.length_scale_per_oxide)
+        clusters = sample.clusters
+        rows = sample if clusters is None else replace(sample, groups=clusters)
+        bias = _BIAS_OF_A_STUDY if clusters is None else _BIAS_OF_A_CLUSTER
+        kernel, noise = likeliest_process(names, rows, seed, self.length_scale_per_oxide, bias)
         fit = posterior(
-            kernel, noise, sample, inducing_points=self.inducing_points, robust=True, doubt=DOUBT
+            kernel, noise, rows, inducing_points=self.inducing_points, robust=True, doubt=DOUBT
         )
         if kernel.polynomial_degree() < math.inf:  # what it cannot follow has passed for noise
             return replace(fit, noise=None)
-        if sample.is_clustered and fit.noise:  # what a cluster shares may be real, and no bias
+        if clusters is not None and fit.noise:  # what a cluster shares may be real, and no bias
             fit = replace(fit, noise=blend([fit.noise], 1, -noise.shared))
         return fit if names else as_quadratics(fit, sample.glasses, seed)

@@ -18,6 +18,7 @@ from vitrify.surrogates.evidence import (
     Optimum,
     Prior,
     Term,
+    group_terms,
     regression_evidence,
     tuning_rows,
 )
@@ -34,9 +35,9 @@ _FIXED = Prior(1, 0.1)  # a polynomial's fineness would only repeat its amplitud
 
 
 def likeliest_process(
-    names: Terms | None, sample: Sample, seed: int, per_oxide: bool
+    names: Terms | None, sample: Sample, seed: int, per_oxide: bool, bias: float
 ) -> tuple[Kernel, Noise]:
-    """For a kernel of these `names`, or the default.
+    """For a kernel of these `names`, or the default, and the `bias` expected of a group.
 
     Each further search takes the noise's shape and the stray values that the last one showed.
     """
@@ -45,10 +46,7 @@ def likeliest_process(
     residuals = rows.values - mean
     unexplained = max(_left_by_a_plane(rows.glasses, residuals), _LEAST_UNEXPLAINED * spread**2)
     terms = [Term(own, Prior(spread**2)) for own in names or ()] or _default(spread**2, unexplained)
-    evidence, together = regression_evidence(residuals), rows.groups[:, None] == rows.groups
-    bias = 0.02 if sample.is_clustered else 0.2  # a cluster need not be a study at all
-    has_groups = len(together) < int(together.sum()) < together.size
-    shared = [ErrorTerm(together.astype(float), Prior(bias * unexplained, 1.5))] * has_groups
+    evidence, shared = regression_evidence(residuals), group_terms(rows, bias * unexplained)
 
     def search(noise: Noise, stray: Floats, start: Floats | None) -> Optimum:
         own = ErrorTerm(noise.of_rows(rows.glasses) / noise.own, Prior(0.3 * unexplained))

@@ -11,9 +11,8 @@ import numpy as np
 from vitrify.arrays import Floats, Integers
 from vitrify.surrogates.base import Fit, Learner, Sample
 from vitrify.surrogates.leverage import design_whitener
-from vitrify.uncertainty.folds import assign_folds
+from vitrify.uncertainty.folds import DEFAULT_FOLDS, assign_folds, in_blocks
 
-DEFAULT_FOLDS = 5
 # One fit to more rows than this may hold a few hundred megabytes.
 _MANY_ROWS, _MOST_LARGE_FITS = 2000, 3
 
@@ -69,9 +68,14 @@ class Fits:
         fold = assign_folds(self.sample, self.folds, self.seed, stratified=self.learner.classifies)
         rows = [(np.flatnonzero(fold == k), np.flatnonzero(fold != k)) for k in range(self.folds)]
         return [
-            (test, Fits(self.learner, self.sample.take(rest), self.seed, self.folds, (self, rest)))
+            (test, Fits(self.learner, self._part(rest), self.seed, self.folds, (self, rest)))
             for test, rest in rows
         ]
+
+    def _part(self, rows: Integers) -> Sample:
+        """Its blocks are chosen again if too few are left, as of two laboratories."""
+        part = self.sample.take(rows)
+        return part if part.blocks is None else in_blocks(part, classifies=self.learner.classifies)
 
     def each(self, work: Callable[["Fits"], _Result], workers: int) -> list[_Result]:
         """`work` of these fits, and then of each fold's, on up to `workers` cores."""

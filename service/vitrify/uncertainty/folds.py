@@ -1,54 +1,69 @@
 """Splitting rows so that no study, cluster or replicate of a glass lies on both sides."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 
 from vitrify.arrays import Integers
 from vitrify.errors import InvalidInputError
-from vitrify.surrogates.base import Sample
+from vitrify.surrogates.base import HeldOutBy, Sample
 from vitrify.uncertainty.clusters import find_clusters
 
-HeldOutBy = Literal["group", "cluster", "glass"]
-# What must be left to fit on, when the largest block is held out.
-_LEAST_ROWS_LEFT, _LEAST_SHARE_LEFT = 12, 0.2
+DEFAULT_FOLDS = 5
+# What must be left to fit on, when a block or a fold is held out.
+_LEAST_ROWS_LEFT, _LEAST_SHARE_LEFT, _LEAST_OF_AN_OUTCOME_LEFT = 12, 0.2, 2
 
 
-def in_blocks(sample: Sample) -> Sample:
-    """With its blocks chosen: the groups, or else clusters, or else single glasses."""
-    if sample.blocks is not None:
-        return sample
-    rows, grouped = len(sample.values), replace(sample, blocks=sample.groups)
-    has_few_groups = 2 * len(np.unique(sample.groups)) <= rows
-    if not _can_be_held_out(grouped):
-        grouped = replace(sample, blocks=np.arange(rows))
-    elif has_few_groups:
-        return grouped
-    if (clusters := find_clusters(sample.glasses)) is None:
-        return grouped
-    clustered = replace(
-        sample, blocks=_joined(inseparable_sets(grouped), clusters), is_clustered=True
-    )
-    return clustered if _can_be_held_out(clustered) else grouped
+def in_blocks(
+    sample: Sample, folds: int = DEFAULT_FOLDS, seed: int = 0, *, classifies: bool = False
+) -> Sample:
+    """With the first choice of blocks that leaves every fold enough to fit on."""
+    for blocks, kind in _choices(sample):
+        chosen = replace(sample, blocks=blocks, held_out_by=kind)
+        if leaves_enough(blocks) and (not classifies or _keeps_outcomes(chosen, folds, seed)):
+            break
+    return chosen
 
 
-def held_out_by(sample: Sample) -> HeldOutBy:
-    if sample.is_clustered:
-        return "cluster"
-    return "group" if len(np.unique(sample.held_out_together)) < len(sample.values) else "glass"
+def _choices(sample: Sample) -> Iterator[tuple[Integers, HeldOutBy]]:
+    """Those that it has; then groups, clusters and single glasses."""
+    if sample.blocks is not None and sample.held_out_by:
+        yield sample.blocks, sample.held_out_by
+    glasses = _replicates(sample)
+    sets = _joined(sample.groups, glasses)
+    if sample.held_out_by != "glass":
+        if sample.is_grouped:
+            yield sets, "group"
+            yield sample.groups, "group"  # a standard that every study measured links them all
+        if (clusters := find_clusters(sample.glasses)) is not None:
+            yield _joined(glasses if sample.is_grouped else sets, clusters), "cluster"
+    yield sets, "group" if sets.max() < glasses.max() else "glass"
+    yield _joined(np.arange(len(glasses)), glasses), "glass"
 
 
-def _can_be_held_out(sample: Sample) -> bool:
-    rows = len(sample.values)
-    left = rows - np.bincount(inseparable_sets(sample)).max()
-    return bool(left >= max(min(_LEAST_ROWS_LEFT, rows / 2), _LEAST_SHARE_LEFT * rows))
+def leaves_enough(blocks: Integers) -> bool:
+    """Whether a model can be fitted without the largest of these blocks."""
+    rows = len(blocks)
+    left = rows - np.unique(blocks, return_counts=True)[1].max(initial=0)
+    return bool(left >= max(min(_LEAST_ROWS_LEFT, rows / 2), _LEAST_SHARE_LEFT * rows, 1))
+
+
+def _keeps_outcomes(sample: Sample, folds: int, seed: int) -> bool:
+    fold = assign_folds(sample, feasible_folds(sample, folds), seed, stratified=True)
+    counts = np.array([np.bincount(fold, own) for own in (sample.values > 0, sample.values <= 0)])
+    return bool((counts.sum(axis=1, keepdims=True) - counts).min() >= _LEAST_OF_AN_OUTCOME_LEFT)
 
 
 def inseparable_sets(sample: Sample) -> Integers:
-    """A number for each row, from 0, shared by rows of one block or of one composition."""
-    _, glass = np.unique(sample.glasses.round(9) + 0.0, axis=0, return_inverse=True)
-    return _joined(sample.held_out_together, glass)
+    """A number for each row, from 0: its block or, with none chosen, its group and replicates."""
+    if sample.blocks is None:
+        return _joined(sample.groups, _replicates(sample))
+    return np.unique(sample.blocks, return_inverse=True)[1]
+
+
+def _replicates(sample: Sample) -> Integers:
+    return np.unique(sample.glasses.round(9) + 0.0, axis=0, return_inverse=True)[1]
 
 
 def _joined(first: Integers, second: Integers) -> Integers:

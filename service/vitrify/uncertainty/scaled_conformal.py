@@ -55,7 +55,7 @@ class ScaledConformal(IntervalMethod):
                 variance = quadratic_above(variance, glasses, fits.seed)
         scores = np.sort(np.abs(errors))
         if fits.whole.noise:
-            # Few or related rows can be lucky, so they narrow only a posterior that is plainly wide.
+            # A few studies can be lucky, so they narrow only a posterior that is plainly wide.
             usual, plain = np.quantile(scores + 1e-100, [USUAL_LEVEL, _PLAINLY_WIDE])
             scores *= max(min(_NORMAL_REACH, plain) / usual, 1)
         return Predictor(fits.whole.mean, variance, ConformalMultiplier(scores), fits.whole.noise)

@@ -106,25 +106,17 @@ class PropertyWriter:
 
         A bound takes them where they give most room, and leaves out a limit for which it cannot.
         """
-        limits, level, scale = (
-            self.site.property_limits,
-            self.problem.level,
-            self.site.error_scale[row],
-        )
-        reach, variance, noise = (
-            level.reach[row],
-            values[limits.variance[row]],
-            values[limits.noise[row]],
-        )
+        level = self.problem.level
+        _, width, error = 2 * (level.to_limits @ values).reshape(3, -1)[:, row]
         half_width = float(np.linalg.norm(widths @ self.near))
         if self.purpose == "bound":
-            ratio = max(reach / np.sqrt(scale), level.process)
+            ratio = max(level.reach[row] / np.sqrt(self.site.error_scale[row]), level.process)
             half_width = self._least_length(widths)
-            if noise or half_width <= 0:
+            if values[self.site.modelled_limits.noise[row]] or half_width <= 0:
                 return []
         else:
-            process = max(half_width**2 - reach**2 * variance, 0) / level.process**2
-            ratio = half_width / np.sqrt(max(scale * variance - noise + process, 1e-24))
+            process = max(half_width**2 - width, 0) / level.process**2
+            ratio = half_width / np.sqrt(max(error + process, 1e-24))
         return [[*scaled(margin, ratio / half_width), (self.programme.one, ratio)]]
 
     def _least_length(self, forms: Floats) -> float:

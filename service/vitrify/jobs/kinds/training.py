@@ -5,7 +5,7 @@ from vitrify.jobs.kind import Kind
 from vitrify.learning.record import record_of
 from vitrify.store import models
 from vitrify.store.database import Connection
-from vitrify.uncertainty.folds import HeldOutBy
+from vitrify.surrogates.base import HeldOutBy
 from vitrify.uncertainty.property_model import PropertyModel
 from vitrify.usecases.training import Training, fit_model, load_rows
 
