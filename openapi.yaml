@@ -11819,10 +11819,9 @@ components:
       type: object
       title: ScaledConformal
       description: "mean \xB1 q \xB7 sqrt(variance), where q is a quantile of cross-validated |error|\
-        \ / sqrt(variance).\n\nThe variance is the fit's own. For a family without one it is s\xB2 (1\
-        \ + w \xB7 leverage), with the\nweight w that makes the held-out errors most likely. Unless the\
-        \ fit has learnt its own noise,\nthe variance is then scaled to follow the errors' size. The final\
-        \ fit uses every row."
+        \ / sqrt(variance).\n\nThe variance is a Gaussian process's own. Another smooth model takes the\
+        \ interval of the default\nprocess, widened where the two disagree. Trees, ReLU networks and planes\
+        \ take a variance that\ngrows with leverage. The final fit uses every row."
     Scores:
       properties:
         rmse:

@@ -181,7 +181,7 @@ def test_the_judge_sees_what_the_check_sees(size):
 
 
 def test_discrete_choices_are_met():
-    site, least = site_of("linear_tree"), {"zircon": 60}
+    site, least = site_of("linear_tree", 0), {"zircon": 60}
     outcome = solve(site, AP107, "mip", max_chemicals=6, bag_kg={"silica": 25}, least_dose_kg=least)
     doses_kg = additions(site, outcome)
     assert np.count_nonzero(list(doses_kg.values())) <= 6 and doses_kg["silica"] % 25 == 0

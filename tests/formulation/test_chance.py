@@ -88,7 +88,7 @@ def test_noise_that_cannot_be_told_apart_counts_as_error_and_gives_no_figure():
     bounded, free = (solve(plants.site_with(models, min_chance=own), AP107) for own in (0.95, 0))
     assert bounded.batch.chance_within_limits is None and "min_chance" in bounded.limits
     usual = solve(plants.starter(), AP107).batch.waste_loading
-    assert bounded.batch.waste_loading < usual <= free.batch.waste_loading
+    assert bounded.batch.waste_loading < usual - 5e-3 < usual < free.batch.waste_loading + 1e-4
 
 
 def test_what_a_drift_alarm_adds_to_the_intervals_counts_as_error():

@@ -81,7 +81,9 @@ def test_grouped_folds_give_the_error_that_scikit_learn_finds(file):
 
 
 def test_replicates_share_a_fold(tmp_path):
-    study = study_of(write(tmp_path / "twice.csv", simulated(30).take(np.arange(60) // 2)))
+    study = study_of(
+        write(tmp_path / "twice.csv", simulated(30).take(np.arange(60) // 2)), group=False
+    )
     assert all(set(test) == set(test ^ 1) for test in study.folds)
 
 

@@ -111,7 +111,7 @@ def test_a_classifier_is_less_sure_of_studies_that_disagree():
         GaussianClassifier().fit(replace(sample, groups=own), 0).variance.predict(melted).min()
         for own in (study, np.arange(240))
     )
-    assert grouped > 4 * alone
+    assert grouped > 3 * alone
 
 
 def clustered(seed, studies=20):

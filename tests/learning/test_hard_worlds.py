@@ -12,7 +12,7 @@ from bench import worlds
 from bench.common import site_of
 from bench.honesty import DATA, one_draw, pooled
 from tests.plants import solve
-from tests.surrogates.samples import pass_fail, simulated
+from tests.surrogates.samples import glasses, pass_fail, simulated, truth
 from vitrify.formulation.plant import Plant
 from vitrify.formulation.site import ServedModel
 from vitrify.learning.promotion import objections_to
@@ -40,13 +40,15 @@ def checks(model, sites=()):
     return {own.check: own.detail for own in objections_to(ServedModel("release", 2, model), sites)}
 
 
-@pytest.mark.parametrize("family", ["gpr", "pqm", "gbt"])
+@pytest.mark.parametrize("family", ["gpr", "pqm", "svr", "mlp", "gbt"])
 def test_the_interval_holds_at_the_recipe_where_noise_grows(family):
     site = site_of({"release": of_growing_noise(family)}, NOISY)
     batch = solve(site, NOISY.reference_feeds[0], None).batch
     soda, (own,) = 100 * batch.glass[2], batch.properties
     true = norm(1 + 0.1 * (soda - 8), 0.02 + 0.28 * ((soda - 8) / 16) ** 2)
-    assert soda > 20 and true.cdf(own.high) - true.cdf(own.low) >= 0.88
+    assert soda > 20 and true.cdf(own.high) - true.cdf(own.low) >= (
+        0.88 if family == "gpr" else 0.85
+    )
     assert not checks(of_growing_noise(family), [site])
 
 
@@ -75,6 +77,20 @@ def test_the_gate_objects_to_a_model_that_is_no_better_than_the_mean(sample, sca
         "no better than" in checks(trained(shuffled, scale, surrogate={"family": family}))["skill"]
     )
     assert "skill" not in checks(trained(sample, scale, surrogate={"family": family}))
+
+
+def test_another_family_doubts_where_it_is_wrong():
+    """Products cannot follow a ripple, so their error there is far above its average."""
+    sample, fresh = simulated(150, noise=0.02), glasses(2000, 7)
+
+    def ripple(g):
+        return 0.3 * np.sin(25 * g[:, 0])
+
+    rippled = replace(sample, values=sample.values + ripple(sample.glasses))
+    predictor = trained(rippled, surrogate={"family": "pqm"}).predictor
+    errors = np.abs(truth(fresh) + ripple(fresh) - predictor.mean.predict(fresh))
+    worst = np.argsort(errors)[-100:]
+    assert np.mean(errors[worst] < predictor.half_width(fresh[worst], 0.9)) > 0.85
 
 
 def test_gekko_full_takes_a_variance_that_is_too_large_to_write_out():

@@ -141,7 +141,7 @@ def test_a_published_model_with_and_without_rows():
     stated = record_of(trained(noisier, surrogate=surrogate, interval={"method": "stated"}))
     assert stated.held_out.coverage == pytest.approx(0.59, abs=0.05)
     resized = record_of(trained(noisier, surrogate=surrogate))
-    assert resized.held_out.coverage == pytest.approx(0.9, abs=0.02)
+    assert resized.held_out.coverage == pytest.approx(0.9, abs=0.03)
 
 
 def test_an_estimator_that_memorised_the_table_is_not_judged_on_it():

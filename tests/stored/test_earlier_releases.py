@@ -82,7 +82,7 @@ def _without_least_chance(service, formulation_id):
 def test_the_models_of_the_first_release_predict_exactly_as_they_did(stored):
     """A stored recipe holds what its models said of its glass."""
     service, _, answers = stored
-    recipes = [then for then in answers.values() if then.get("status") == "optimal"]
+    recipes = [then for then in answers.values() if "additions" in then]
     for then in recipes:
         with service.database.read() as connection:
             site = service.site(outcome_store.get(connection, then["id"]).model_set_id)

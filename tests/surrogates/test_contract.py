@@ -16,7 +16,7 @@ from tests.surrogates.samples import glasses, simulated
 from vitrify.surrogates import stored
 from vitrify.surrogates.algebra import Algebra
 from vitrify.surrogates.base import Sample, Surrogate
-from vitrify.surrogates.combinations import Blend, Projected, Scaled, Spread
+from vitrify.surrogates.combinations import Blend, Projected, Spread
 from vitrify.surrogates.gaussian_process import GaussianProcess
 from vitrify.surrogates.inner_kernels import Dot, Sigmoid
 from vitrify.surrogates.kernel_sum import kernel_sum
@@ -70,7 +70,6 @@ def examples():
         "logistic": network("logistic"),
         "exponential": network("tanh", True),
         "blend": Blend(members, np.array([0.5, -1.0, 2.0]), -3.0),
-        "scaled": Scaled((mixture.variance, network("tanh", True))),
         "spread": Spread(members, 0.1),
         "projected": Projected(network("tanh"), glasses(4) * 3, -CENTRE),
         "warped": Warped(network("tanh"), glasses(4) * 9 - 1),

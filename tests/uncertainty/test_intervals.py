@@ -78,7 +78,7 @@ def test_the_default_width_grows_away_from_the_data(family):
     predictor = METHODS["scaled_conformal"]().build(FITS[family])
     near, far = predictor.half_width(np.array([SAMPLE.glasses.mean(0), [0.1, 0.8, 0.1, 0]]), 0.9)
     assert far > 1.2 * near
-    assert isinstance(predictor.variance, Quadratic) or family in ("pqm", "gpr")
+    assert isinstance(predictor.variance, Quadratic) or predictor.mean.smooth
 
 
 def test_equations_13_and_14():

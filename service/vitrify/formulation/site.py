@@ -23,6 +23,7 @@ from vitrify.uncertainty.property_model import PropertyModel
 
 # Room inside each limit for a solver's tolerance, and for the second-order effects of dosing.
 PROPERTY_CUSHION = 2e-3  # of the model's standard deviation
+CHANCE_CUSHION = 0.01  # of its log-odds
 LINEAR_CUSHION = 1e-6  # of the limit
 # What a unit of shortfall lends a limit that has no standard deviation: 1% of it.
 LINEAR_GIVE = 0.01
@@ -159,7 +160,7 @@ class Site:
         """What a unit of shortfall lends each limit. The chance gets as much as any property."""
         leeway = self.linear_limits.weights.max(axis=1) > 0
         self.cushions = np.concatenate(
-            [PROPERTY_CUSHION * np.array(self.give[: self.first_linear]), LINEAR_CUSHION * leeway]
+            [PROPERTY_CUSHION * give, [CHANCE_CUSHION], LINEAR_CUSHION * leeway]
         )
 
     def predict(self, glasses: Floats) -> tuple[Floats, Floats]:

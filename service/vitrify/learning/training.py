@@ -76,9 +76,9 @@ def train(
     method = settings.method()
     learner = settings.tuning.around(settings.surrogate) if settings.tuning else settings.surrogate
     fits = fits_for(learner, sample, about["scale"], settings.seed, settings.folds)
-    if method.shares_fits:
-        fits.each(lambda own: own.whole, workers)
-        _ = fits.held_out  # once, and not in every thread that calibrates
+    for needed in method.fits_needed(fits):
+        needed.each(lambda own: own.whole, workers)
+        _ = needed.held_out  # once, and not in every thread that calibrates
     filled_in = settings.model_copy(update={"interval": method}).model_dump(mode="json")
     if isinstance(fits.whole, TunedFit):
         filled_in["surrogate"] = fits.whole.chosen.model_dump(mode="json")

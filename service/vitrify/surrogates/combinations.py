@@ -89,24 +89,6 @@ def spread(members: Sequence[Surrogate], constant: float) -> Surrogate:
 
 
 @dataclass(frozen=True, eq=False)
-class Scaled(_Ensemble, kind="scaled"):
-    """f(g) = the first of two members, times the second."""
-
-    def derivatives(self, glasses: Floats, order: int) -> list[Floats]:
-        a, b = (derivatives_of(member, glasses, order) for member in self.members)
-        parts = [a[0] * b[0]]
-        if order > 0:
-            parts.append(a[1] * b[0][:, None] + b[1] * a[0][:, None])
-        if order > 1:
-            cross = a[1][:, :, None] * b[1][:, None]
-            parts.append(a[2] * b[0][:, None, None] + b[2] * a[0][:, None, None] + cross + cross.mT)
-        return parts
-
-    def write(self, algebra: Algebra, glass: Sequence[str]) -> str:
-        return algebra.define("*".join(member.write(algebra, glass) for member in self.members))
-
-
-@dataclass(frozen=True, eq=False)
 class Projected(Blockwise, kind="projected"):
     """f(g) = inner(g matrix + shift): a model behind a pipeline's scalers, or of lumped oxides."""
 

@@ -24,7 +24,7 @@ def as_quadratics(fit: Fit, glasses: Floats, seed: int) -> Fit:
     seen, unseen = _Probes(glasses, rng), _Probes(glasses, rng).glasses
     error = blend([fit.variance, blend([fit.noise], -1)], 1)
     mean = seen.as_quadratic(seen.form_of(*fit.mean.slope(seen.glasses)))
-    convex = seen.sum_of_squares(error)
+    convex = seen.sum_of_squares(*error.slope(seen.glasses))
 
     exact, noise = error.predict(unseen), fit.noise.predict(unseen)
     needed = exact + (mean.predict(unseen) - fit.mean.predict(unseen)) ** 2
@@ -36,11 +36,13 @@ def as_quadratics(fit: Fit, glasses: Floats, seed: int) -> Fit:
     return Fit(mean, blend([blend([convex], factor), fit.noise], 1), noise=fit.noise)
 
 
-def quadratic_above(variance: Surrogate, glasses: Floats, seed: int) -> Surrogate:
-    """A convex and positive quadratic that errs on the wide side of `variance` at the `glasses`."""
-    probes, exact = _Probes(glasses, np.random.default_rng(seed)), variance.predict(glasses)
-    floor = float(exact.min())
-    shape = blend([probes.sum_of_squares(blend([variance], 1, -floor))], 1, floor)
+def quadratic_above(first: Surrogate, second: Surrogate, glasses: Floats, seed: int) -> Surrogate:
+    """A convex and positive quadratic that errs on the wide side of first · second at `glasses`."""
+    probes = _Probes(glasses, np.random.default_rng(seed))
+    (a, by_a), (b, by_b) = first.slope(probes.glasses), second.slope(probes.glasses)
+    exact = first.predict(glasses) * second.predict(glasses)
+    above_floor = probes.sum_of_squares(a * b - exact.min(), by_a * b[:, None] + by_b * a[:, None])
+    shape = blend([above_floor], 1, exact.min())
     return blend([shape], float(np.quantile(exact / shape.predict(glasses), _SHARE_AS_WIDE)))
 
 
@@ -74,9 +76,9 @@ class _Probes:
         edge = fitted[None, 1:-1] / 2
         return np.block([[fitted[:1, None], edge], [edge.T, fitted[-1] * bend]])
 
-    def sum_of_squares(self, surrogate: Surrogate) -> Quadratic:
-        """Its nearest quadratic, without what is negative in that."""
-        sizes, axes = np.linalg.eigh(self.form_of(*surrogate.slope(self.glasses)))
+    def sum_of_squares(self, values: Floats, gradients: Floats) -> Quadratic:
+        """The nearest quadratic, without what is negative in that."""
+        sizes, axes = np.linalg.eigh(self.form_of(values, gradients))
         return self.as_quadratic((axes * np.maximum(sizes, 0)) @ axes.T)
 
     def as_quadratic(self, form: Floats) -> Quadratic:

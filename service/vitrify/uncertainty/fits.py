@@ -3,13 +3,14 @@
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from vitrify.arrays import Floats, Integers
 from vitrify.surrogates.base import Fit, Learner, Sample
+from vitrify.surrogates.gaussian_process import GaussianProcess
 from vitrify.surrogates.leverage import design_whitener
 from vitrify.uncertainty.folds import DEFAULT_FOLDS, assign_folds, in_blocks
 
@@ -71,6 +72,15 @@ class Fits:
             (test, Fits(self.learner, self._part(rest), self.seed, self.folds, (self, rest)))
             for test, rest in rows
         ]
+
+    @_Once
+    def of_default_process(self) -> "Fits":
+        """The same fits by the default model, against which another family's are judged."""
+        if self.source is None:
+            return replace(self, learner=GaussianProcess())
+        larger = self.source[0]
+        place = [fits for _, fits in larger.splits].index(self)
+        return larger.of_default_process.splits[place][1]
 
     def _part(self, rows: Integers) -> Sample:
         """Its blocks are chosen again if too few are left, as of two laboratories."""

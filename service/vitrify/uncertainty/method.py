@@ -1,7 +1,7 @@
 """What every interval method offers."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from collections.abc import Iterator
 
 from vitrify.errors import InvalidInputError
 from vitrify.spec import Spec
@@ -14,8 +14,6 @@ class IntervalMethod(Spec, ABC):
     """The settings of one way to put an interval around a surrogate."""
 
     method: str
-    shares_fits: ClassVar[bool] = True
-    """False if it reads none of the fits in `Fits`, and only makes its own."""
 
     def refusal(self, learner: Learner) -> str | None:
         """Why this method makes no sense for `learner`, if it does not."""
@@ -28,6 +26,10 @@ class IntervalMethod(Spec, ABC):
             raise InvalidInputError(
                 f"`{self.method}` does not go with `{learner.family}`: {reason}", "interval.method"
             )
+
+    def fits_needed(self, fits: Fits) -> Iterator[Fits]:
+        """Those that `build` reads, in order, so that they can be made on several cores first."""
+        yield fits
 
     @abstractmethod
     def build(self, fits: Fits) -> Predictor:

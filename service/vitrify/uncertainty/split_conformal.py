@@ -1,6 +1,7 @@
 """Conformal intervals of one width, from rows that are set aside."""
 
-from typing import Annotated, ClassVar, Literal
+from collections.abc import Iterator
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
@@ -21,7 +22,9 @@ class SplitConformal(IntervalMethod):
     """The interval method."""
     calibration_share: Annotated[Number, Field(ge=0.05, le=0.5)] = 0.2
     """The share of glasses, or of groups, that is set aside."""
-    shares_fits: ClassVar[bool] = False
+
+    def fits_needed(self, fits: Fits) -> Iterator[Fits]:
+        yield from ()
 
     def build(self, fits: Fits) -> Predictor:
         sets = inseparable_sets(fits.sample)

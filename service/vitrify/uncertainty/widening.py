@@ -3,7 +3,6 @@
 import numpy as np
 
 from vitrify.arrays import Floats
-from vitrify.surrogates.combinations import Scaled
 from vitrify.uncertainty.predictor import Predictor
 
 _GLASSES = 256
@@ -25,8 +24,6 @@ def width_ratio(predictor: Predictor, glasses: Floats, lowest: Floats, highest: 
     """
     corners = corner_glasses(lowest, highest, float(glasses.sum(1).mean()))
     near, variance = glasses[:: max(len(glasses) // _GLASSES, 1)], predictor.variance
-    if isinstance(variance, Scaled):
-        variance = variance.members[0]
     far, close = (variance.predict(rows).mean() for rows in (corners, near))
     if noise := predictor.noise:
         far += noise.predict(near).mean() - noise.predict(corners).mean()
