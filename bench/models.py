@@ -21,6 +21,8 @@ from vitrify.surrogates.gaussian_process import GaussianProcess
 from vitrify.surrogates.mixture import PartialQuadraticMixture
 from vitrify.surrogates.quadratic import Quadratic
 from vitrify.tables.glasses import read_glass_table
+from vitrify.uncertainty.delta import Delta
+from vitrify.uncertainty.gaussian import Gaussian
 from vitrify.uncertainty.scaled_conformal import ScaledConformal
 
 MEASURED = Path(__file__).parents[1] / "tests" / "data" / "sciglass_conductivity.csv"
@@ -55,11 +57,12 @@ def accuracy(quick):
         sample = sample.take(np.arange(0, len(sample.values), 7))
     seeds = FOLD_SEEDS[: 1 if quick else None]
     own, silicate, mixture = (
-        [
-            cross_validate(sample, learner, ScaledConformal(), 5, seed).regression_report()
-            for seed in seeds
-        ]
-        for learner in (GaussianProcess(), FOR_SILICATES, PartialQuadraticMixture())
+        [cross_validate(sample, *pairing, 5, seed).regression_report() for seed in seeds]
+        for pairing in (
+            (GaussianProcess(), ScaledConformal()),
+            (FOR_SILICATES, Gaussian()),  # only the errors of these two are shown
+            (PartialQuadraticMixture(), Delta()),
+        )
     )
     rmse, covers, rmsce = np.transpose([(r.rmse, r.coverage, r.rmsce) for r in own])
     mixture_rmse, theirs = [r.rmse for r in mixture], [peer_rmse(sample, seed) for seed in seeds]
