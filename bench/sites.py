@@ -1,11 +1,11 @@
 """Sites and their problems. Peers import this too, so it loads nothing that they would not need."""
 
-from vitrify.formulation.charge import Vessel
 from vitrify.formulation.demands import Demands
 from vitrify.formulation.plant import Plant
 from vitrify.formulation.posing import pose
 from vitrify.formulation.request import Options
 from vitrify.formulation.site import ServedModel, Site
+from vitrify.formulation.vessel import Vessel
 from vitrify.uncertainty.property_model import PropertyModel
 
 

@@ -6,8 +6,9 @@ from models import simulation
 from models.rebuild import PLANT
 from vitrify.chemistry.feed import Feed
 from vitrify.engines.formulate import formulate
+from vitrify.formulation.heel import Heel
 from vitrify.formulation.plant import Plant
-from vitrify.formulation.request import Heel, Options
+from vitrify.formulation.request import Options
 from vitrify.formulation.site import ServedModel, Site
 from vitrify.uncertainty.property_model import PropertyModel
 

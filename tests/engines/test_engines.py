@@ -20,11 +20,11 @@ from vitrify.engines.sqp.descent import descend
 from vitrify.engines.sqp.starts import atlas_of
 from vitrify.engines.sqp.step import Stepper
 from vitrify.errors import InvalidInputError
-from vitrify.formulation.charge import Vessel
 from vitrify.formulation.check import assess
 from vitrify.formulation.demands import Demands
 from vitrify.formulation.posing import pose
 from vitrify.formulation.request import OptimizeRequest, Options
+from vitrify.formulation.vessel import Vessel
 from vitrify.learning.training import TrainingSettings
 
 

@@ -12,12 +12,13 @@ from vitrify.engines.branching.doses import as_chosen
 from vitrify.engines.branching.search import choose
 from vitrify.engines.solution import Solution
 from vitrify.engines.sqp import engine as sqp
-from vitrify.formulation.charge import WASTE, Charge, Vessel
+from vitrify.formulation.charge import WASTE, Charge
 from vitrify.formulation.demands import Demands
 from vitrify.formulation.posing import pose
 from vitrify.formulation.problem import Problem
 from vitrify.formulation.request import OptimizeRequest
 from vitrify.formulation.site import Site
+from vitrify.formulation.vessel import Vessel
 
 BRANCHES_FOR_A_SIGN = 100
 

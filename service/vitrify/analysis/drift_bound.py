@@ -23,6 +23,8 @@ def holds_throughout(case: Case, doses_kg: Floats, drift: Floats) -> bool:
         or not site.stack.is_quadratic
         or site.retention_varies
         or charge.source_rsd.any()
+        or charge.heel_errors
+        or charge.bounded_errors is not None
     ):
         return False
     amounts_kg = charge.amounts_kg(doses_kg[None])[0]

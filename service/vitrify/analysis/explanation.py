@@ -10,7 +10,7 @@ from vitrify.analysis.neighbours import TrainingGlass, nearest_training_glasses
 from vitrify.engines.solution import AGREEMENT
 from vitrify.errors import ConflictError
 from vitrify.formulation.discrete import MAX_CHEMICALS, Discrete
-from vitrify.formulation.limits import STOCK
+from vitrify.formulation.limits import CAPACITY, STOCK
 from vitrify.formulation.margins import limits_that_hold
 from vitrify.formulation.posing import pose
 from vitrify.formulation.recipe import Sourced, describe_source
@@ -151,6 +151,8 @@ def _margin_per_unit(case: Case) -> list[tuple[float, str]]:
     for name, slope in zip(plant.chemicals, stock_slopes, strict=True):
         if f"{STOCK}.{name}" in problem.limit_names:
             easing.append((slope, "kg"))
+    if CAPACITY in problem.limit_names:
+        easing.append((per_kg, "L"))
     return easing
 
 

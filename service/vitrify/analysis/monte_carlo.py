@@ -4,7 +4,7 @@ import numpy as np
 
 from vitrify.analysis.case import Case
 from vitrify.arrays import Floats
-from vitrify.formulation.charge import WASTE
+from vitrify.formulation.charge import HEEL, WASTE
 from vitrify.formulation.outcome import Batch
 from vitrify.formulation.request import Samples
 from vitrify.spec import Spec
@@ -27,7 +27,7 @@ class Spread(Spec):
 
 
 class MonteCarlo(Spec):
-    """Batches drawn with normal errors of analysis, transfer, assay and retention."""
+    """Batches drawn with normal errors of analysis, transfer, assay, retention and heel."""
 
     samples: int
     waste_loading_sd: Spread
@@ -69,11 +69,24 @@ def _draw(
         # Never quite zero, or a batch of one source could come out with no glass at all.
         return np.maximum(1 + rsd * rng.standard_normal((count, len(rsd))), 1e-9)
 
-    amounts = amounts_kg * factors(charge.source_rsd[0])
-    waste = amounts[:, :1] * factors(case.analyte_rsd) @ case.contributions
+    drawn = factors(charge.source_rsd[0])
+    amounts, analysed = amounts_kg * drawn, factors(case.analyte_rsd) @ case.contributions
+    waste = amounts[:, :1] * analysed
     amounts[:, WASTE] = 0
     held = waste + amounts @ charge.sources[0]
     as_waste = waste + amounts * charge.waste_share @ charge.sources[0]
+    if heel := charge.heel_errors:
+
+        def in_sd(error: Floats, sd: Floats) -> Floats:
+            """The batch's own draws, for the heel to share. New ones where the batch has no error."""
+            return np.divide(error, sd, out=rng.standard_normal(error.shape), where=sd > 0)
+
+        shifts, sources = amounts_kg[HEEL] * heel.shifts[0], len(amounts_kg)
+        by_analysis = in_sd(analysed - charge.sources[0, WASTE], charge.analysis_sd[0])
+        in_waste = amounts_kg[HEEL] * heel.analysis_sd[0] * by_analysis
+        in_waste += rng.standard_normal((count, len(shifts) - sources)) @ shifts[sources:]
+        held += in_waste + in_sd(drawn - 1, charge.source_rsd[0]) @ shifts[:sources]
+        as_waste += in_waste * (charge.waste_share[0, HEEL] > 0)
     kept = factors(columns.retention_rsd)
     # Limits on the batched composition are judged on the glass that nominal retention would give.
     glass, steady = (kg / (kg @ columns.mass)[:, None] for kg in (held * kept, held))

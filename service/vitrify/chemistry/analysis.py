@@ -1,6 +1,6 @@
 """From a feed to the oxides that it leaves in the melt."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -35,6 +35,8 @@ class Analysis(NamedTuple):
     organic_carbon_mol_per_l: float
     counted_as_others: tuple[str, ...]
     taken_as_zero: tuple[str, ...]
+    undetected: Floats | None
+    """The part of `oxides` that is counted at a detection limit, if any is."""
 
 
 class FeedReader:
@@ -55,8 +57,11 @@ class FeedReader:
             raise InvalidInputError(fault.cause + hint, fault.field)
         shares = amounts[: len(layout.analytes)] * layout.oxide_factors
         shares /= sums[0]
-        rsd = layout.plant_rsd if feed.rsd is None else _own_rsd(feed.rsd, layout)
-        errors = shares * rsd
+        rsd = layout.plant_rsd if feed.rsd is None else _own_rsd(feed.rsd, layout, feed.traces)
+        errors, undetected = shares * rsd, None
+        if feed.below_detection:
+            is_limit = [name in feed.below_detection for name in layout.typed[: len(shares)]]
+            undetected = (shares * is_limit).dot(layout.membership)
         return Analysis(
             shares.dot(layout.membership),
             np.sqrt((errors * errors).dot(layout.membership)),
@@ -69,6 +74,7 @@ class FeedReader:
             max(sums[3], 0.0),
             layout.counted_as_others,
             layout.taken_as_zero,
+            undetected,
         )
 
     def _lay_out(self, typed: tuple[str, ...], unit: str) -> Layout:
@@ -127,11 +133,13 @@ def _fault(unit: str, layout: Layout, sums: list[float]) -> InvalidInputError | 
     return None
 
 
-def _own_rsd(rsd: float | dict[str, float], layout: Layout) -> Floats:
+def _own_rsd(rsd: float | dict[str, float], layout: Layout, traces: Collection[str]) -> Floats:
     if not isinstance(rsd, dict):
         return np.full(len(layout.analytes), rsd)
     stated: dict[str, float] = {}
     for text, value in rsd.items():
+        if text in traces and text not in (*layout.typed, *layout.names):
+            continue
         field = f"feed.rsd.{text}"
         name = analyte_name(text, field)
         if name in stated:

@@ -10,7 +10,8 @@ from vitrify.spec import Fraction, NonNegative, Number, Spec
 UnitName = Literal["mol/L", "g/L", "mg/L", "wt%", "mass_fraction"]
 UNITS: dict[str, UnitName] = {unit.lower(): unit for unit in get_args(UnitName)}
 OXIDE_WHOLE = {"wt%": 100.0, "mass_fraction": 1.0}
-SIZES = ("volume_l", "oxide_mass_kg", "glass_mass_kg", "vessel_volume_l")
+TRANSFERS = ("volume_l", "oxide_mass_kg")
+SIZES = (*TRANSFERS, "glass_mass_kg", "vessel_volume_l")
 MOST_ANALYTES = 300
 LONGEST_ID = 200
 
@@ -59,19 +60,31 @@ class Feed(Spec):
     """Litres to fill with heel, feed, water, sucrose and chemicals; only with concentrations."""
     rsd: Rsd | None = None
     """Relative standard deviation of the analysis (0.03 is 3%, and 0 is exact): one number, or
-    one an analyte. Analytes that are not named keep the plant's."""
+    one for each analyte or trace. Those that are not named keep the plant's."""
     volume_rsd: Fraction | None = None
     """Relative standard deviation of the amount transferred. Left out, the plant's applies."""
     traces: dict[Label, TraceAmount] = Field(default_factory=dict, max_length=MOST_ANALYTES)
     """Species of no mass, such as radionuclides: per litre with concentrations, and per kg of
     oxides with oxides."""
     below_detection: tuple[Label, ...] = Field(default=(), max_length=MOST_ANALYTES)
-    """Analytes or traces whose value is a detection limit, and is counted as that limit."""
+    """Analytes or traces whose value is a detection limit. Figures are given at that limit, and
+    every limit of the glass holds for anything from 0 up to it."""
 
     @property
     def basis(self) -> str:
         """The name of the size that was given."""
         return next(size for size in SIZES if getattr(self, size) is not None)
+
+    @property
+    def is_transferred(self) -> bool:
+        """Whether its size is the feed's own amount, and not one that the whole batch must reach."""
+        return self.basis in TRANSFERS
+
+    def trace_rsd(self, name: str, default: float) -> float:
+        if not isinstance(self.rsd, dict):
+            return default if self.rsd is None else self.rsd
+        stated = (self.rsd.get(own) for own in self.traces if own.lower() == name.lower())
+        return next((rsd for rsd in stated if rsd is not None), default)
 
     @model_validator(mode="after")
     def _has_one_size(self) -> Self:

@@ -51,8 +51,10 @@ def moles_per_unit(analyte: str, unit: str) -> float:
     return (1e-3 if unit == "mg/L" else 1.0) / formula_weight(formula_of(analyte))
 
 
-def rsd_of(analyte: str, stated: Mapping[str, float], default: float) -> float:
+def rsd_of(analyte: str, stated: float | Mapping[str, float], default: float = 0.0) -> float:
     """An error stated for one species of an element holds for the others, `SO4` for `SO3`."""
+    if not isinstance(stated, Mapping):
+        return stated
     if analyte in stated:
         return stated[analyte]
     element = retained_element(analyte)
@@ -149,8 +151,7 @@ def lay_out(
             row[1:] = kg_per_mole, nitrogen.get(name, 0), carbon.get(name, 0), *counts
             row[1:] *= moles_per_unit(name, unit)
 
-    stated, default = (rules.rsd, 0.0) if isinstance(rules.rsd, dict) else ({}, rules.rsd)
-    plant_rsd = np.array([rsd_of(name, stated, default) for name in analytes])
+    plant_rsd = np.array([rsd_of(name, rules.rsd) for name in analytes])
     for shared in (positions, plant_rsd):
         shared.flags.writeable = False
     forms = [form for form, _ in placed]

@@ -46,10 +46,13 @@ class FeedRules(Spec):
     rsd: Rsd = 0.0
     """Relative standard deviation of an analysis: one number, or one an analyte or element
     (those not named are exact)."""
+    least_rsd: Rsd | None = None
+    """The least error that a live request may state for its analysis, in the same forms. Left out,
+    and for analytes not named, it is `rsd`."""
 
-    @field_validator("rsd")
+    @field_validator("rsd", "least_rsd")
     @classmethod
-    def _spell_analytes(cls, rsd: float | dict[str, float]) -> float | dict[str, float]:
+    def _spell_analytes(cls, rsd: Rsd | None) -> Rsd | None:
         if isinstance(rsd, dict):
             return {_analyte(text): value for text, value in rsd.items()}
         return rsd

@@ -57,7 +57,7 @@ def _limit_names(task: Task) -> tuple[str, ...]:
 def _binding(task: Task, checked: Checked) -> Flags:
     problem, demands, found = task.problem, task.demands, checked.assessment
     amounts = problem.amount_origin + np.matvec(problem.amount_slope, checked.solution.x)
-    columns = [found.binding, amounts < 1e-7]
+    columns = [found.binding, amounts + problem.slack[:, -amounts.shape[1] :] < 1e-7]
     if demands.margin_sd:
         near = spare(problem, demands, found) < BINDING_CUSHIONS * problem.site.cushions
         columns[0] = found.binding | near

@@ -7,12 +7,13 @@ from typing import NamedTuple
 from vitrify.chemistry.analysis import Analysis
 from vitrify.chemistry.feed import Feed
 from vitrify.engines.solution import Effort
-from vitrify.formulation.charge import Charge, Vessel
+from vitrify.formulation.charge import Charge
 from vitrify.formulation.demands import Demands
 from vitrify.formulation.posing import pose
 from vitrify.formulation.problem import Problem
 from vitrify.formulation.request import Options
 from vitrify.formulation.site import Site
+from vitrify.formulation.vessel import Vessel
 
 
 class Brief(NamedTuple):

@@ -1,8 +1,8 @@
 """The independent check: a batch judged from its masses alone, on the exact surrogates.
 
 It shares nothing with the engines but the plant's data and the surrogates. It works in kg, and
-judges each limit at the corner of the dosing intervals that is worst for that limit. For trees
-and ReLU networks, `rough` then bounds what happens between the corners.
+judges each limit at the corner of the dosing intervals, and of the other bounded errors, that is
+worst for that limit. For trees and ReLU networks, `rough` then bounds what happens between corners.
 """
 
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ import numpy as np
 
 from vitrify.arrays import Flags, Floats
 from vitrify.formulation.chance import LOG_ODDS_PER_SD, Chance, chance_of_all
-from vitrify.formulation.charge import CHEMICALS, WASTE, ByFeed, Charge
+from vitrify.formulation.charge import CHEMICALS, HEEL, WASTE, ByFeed, Charge
 from vitrify.formulation.rough import roughness
 from vitrify.formulation.site import Level, Site
 
@@ -41,11 +41,13 @@ class Assessment(ByFeed):
     margins: Floats
     """(feeds, limits), each at its worst corner."""
     binding: Flags
+    room_l: Floats
+    """What is left of the vessel's capacity, with every dose at the top of its interval."""
 
     @property
     def passes(self) -> Flags:
         passes: Flags = (self.margins >= 0).all(axis=1) & (self.amounts_kg[:, WASTE] > 0)
-        return passes
+        return passes & (self.room_l >= 0)
 
 
 def assess(site: Site, charge: Charge, doses_kg: Floats, level: Level) -> Assessment:
@@ -64,7 +66,9 @@ def assess(site: Site, charge: Charge, doses_kg: Floats, level: Level) -> Assess
     )
 
     shift_kg = np.sign(here.effect) * leeway_kg[:, None]
-    corner = _Melt(site, charge, amounts_kg[:, None] - shift_kg)
+    bounded_kg = charge.bounded_shifts_kg(amounts_kg)
+    is_taken = here.by_column @ bounded_kg.mT < 0
+    corner = _Melt(site, charge, amounts_kg[:, None] - shift_kg, is_taken, bounded_kg)
     worst = corner.judge_properties(
         *site.limit_stack.slope(np.tile(corner.glass, (1, 3, 1))), level
     )
@@ -73,13 +77,18 @@ def assess(site: Site, charge: Charge, doses_kg: Floats, level: Level) -> Assess
         worst.distance - worst.half_width + 2 * np.minimum(worst.effect * shift_kg, 0).sum(axis=2)
     )
     distance = worst.distance + 2 * np.minimum(worst.room_effect * shift_kg, 0).sum(axis=2)
+    if bounded_kg.size:  # and likewise the other end of a bounded error
+        way = np.where(is_taken, -1, 1)
+        margins += np.minimum(way * (worst.by_column @ bounded_kg.mT), 0).sum(axis=2)
+        distance += np.minimum(way * (worst.room_by_column @ bounded_kg.mT), 0).sum(axis=2)
 
     mean_gradient = nominal.along_glasses(gradients[:, :properties])
     process_sd = nominal.process_sd(mean_gradient, mean_gradient)
     half_width = here.half_width[:, own]
     if not site.smooth:
         swings = (here.effect * leeway_kg[:, None])[:, own]
-        rough = roughness(site, charge, amounts_kg, swings, leeway_kg, level)
+        bounded_swings = (here.by_column @ bounded_kg.mT)[:, own]
+        rough = roughness(site, charge, amounts_kg, swings, bounded_swings, leeway_kg, level)
         unseen = rough.process_variance[:, site.property_limits.property]
         wider = np.sqrt(half_width**2 + level.process**2 * unseen)
         margins[:, own] += rough.margins - (wider - half_width)
@@ -92,7 +101,11 @@ def assess(site: Site, charge: Charge, doses_kg: Floats, level: Level) -> Assess
 
     linear = site.linear_limits
     linear_effect = linear.weights @ charge.sources.mT
-    corner = _Melt(site, charge, amounts_kg[:, None] - np.sign(linear_effect) * leeway_kg[:, None])
+    shift_kg, is_taken = (
+        np.sign(linear_effect) * leeway_kg[:, None],
+        linear.weights @ bounded_kg.mT < 0,
+    )
+    corner = _Melt(site, charge, amounts_kg[:, None] - shift_kg, is_taken, bounded_kg)
     linear_sd = corner.process_sd(linear.weights, linear.weights * linear.retained[:, None])
     linear_margins = np.vecdot(corner.glass, linear.weights) - level.process * linear_sd
 
@@ -114,6 +127,7 @@ def assess(site: Site, charge: Charge, doses_kg: Floats, level: Level) -> Assess
         chance=chance.chance,
         margins=margins,
         binding=margins < near,
+        room_l=charge.room.left_l(doses_kg) if charge.room else np.full(len(margins), np.inf),
     )
 
 
@@ -135,14 +149,27 @@ class _Judged(NamedTuple):
     """On distance - half_width."""
     room_effect: Floats
     """On distance / sd, times sd."""
+    by_column: Floats
+    room_by_column: Floats
+    """The same two, for a kg of each column."""
 
 
 class _Melt:
-    """The glasses made by amounts of shape (feeds, 1 or limits, sources)."""
+    """The glasses made by amounts of shape (feeds, 1 or limits, sources), and by those of the
+    bounded errors that are taken."""
 
-    def __init__(self, site: Site, charge: Charge, amounts_kg: Floats) -> None:
+    def __init__(
+        self,
+        site: Site,
+        charge: Charge,
+        amounts_kg: Floats,
+        is_taken: Flags | None = None,
+        bounded_kg: Floats | None = None,
+    ) -> None:
         self.site, self.charge, self.amounts_kg = site, charge, amounts_kg
         held_kg = amounts_kg @ charge.sources
+        if is_taken is not None and bounded_kg is not None and bounded_kg.size:
+            held_kg += is_taken @ bounded_kg
         self.mass_kg = (held_kg @ site.columns.mass)[:, :, None]
         self.glass = held_kg / self.mass_kg
 
@@ -155,11 +182,23 @@ class _Melt:
 
     def process_sd(self, gradient: Floats, gradient_by_retention: Floats) -> Floats:
         """To first order, with the errors of analysis, amounts and retention independent."""
-        charge = self.charge
-        variance = np.matvec(gradient**2, charge.analysis_sd**2) * self.amounts_kg[:, :, WASTE] ** 2
-        if charge.source_rsd.any():
-            by_source = gradient @ charge.sources.mT * self.amounts_kg
-            variance += np.matvec(by_source**2, charge.source_rsd**2)
+        charge, waste_kg = self.charge, self.amounts_kg[:, :, WASTE]
+        if heel := charge.heel_errors:
+            heel_kg = self.amounts_kg[:, :, HEEL, None]
+            sd_kg = (
+                waste_kg[:, :, None] * charge.analysis_sd[:, None]
+                + heel_kg * heel.analysis_sd[:, None]
+            )
+            variance = ((gradient * sd_kg) ** 2).sum(axis=2)
+        else:
+            variance = np.matvec(gradient**2, charge.analysis_sd**2) * waste_kg**2
+        if heel or charge.source_rsd.any():
+            effects = gradient @ charge.sources.mT * self.amounts_kg * charge.source_rsd[:, None]
+            if heel:
+                carried = gradient @ heel.shifts.mT * heel_kg
+                carried[:, :, : effects.shape[2]] += effects
+                effects = carried
+            variance += (effects**2).sum(axis=2)
         variance /= self.mass_kg[:, :, 0] ** 2
         if self.site.retention_varies:
             variance += (
@@ -182,19 +221,15 @@ class _Melt:
         half_width = np.sqrt(multiplier * variance + level.process**2 * process)
         sd = np.sqrt(np.maximum(scale * variance - noise + process, 1e-24))
 
-        def effect(widening: Floats, stretch: Floats) -> Floats:
+        def by_column(widening: Floats, stretch: Floats) -> Floats:
             net = limits.sign[:, None] * gap - self.along_glasses(widening) * stretch[:, :, None]
-            by_source: Floats = net @ self.charge.sources.mT / self.mass_kg
-            return by_source
+            per_kg: Floats = net / self.mass_kg
+            return per_kg
 
-        return _Judged(
-            limit,
-            distance,
-            half_width,
-            sd,
-            effect(by_variance, multiplier / np.maximum(2 * half_width, 1e-12)),
-            effect(scale[:, None] * by_variance - by_noise, distance / (2 * sd**2)),
-        )
+        own = by_column(by_variance, multiplier / np.maximum(2 * half_width, 1e-12))
+        room = by_column(scale[:, None] * by_variance - by_noise, distance / (2 * sd**2))
+        sources = self.charge.sources.mT
+        return _Judged(limit, distance, half_width, sd, own @ sources, room @ sources, own, room)
 
     def loading(self) -> tuple[Floats, Floats]:
         """The waste loading of the one glass of each feed, and its standard deviation."""
@@ -202,8 +237,18 @@ class _Melt:
         parts = self.amounts_kg.mT * charge.sources * columns.mass / self.mass_kg
         loading = np.vecdot(parts.sum(axis=2), charge.waste_share)
         lever = charge.waste_share - loading[:, None]
-        waste = self.amounts_kg[:, 0, WASTE] / self.mass_kg[:, 0, 0] * lever[:, WASTE]
-        variance = waste**2 * (charge.analysis_sd**2 @ columns.mass)
-        variance += ((lever * parts.sum(axis=2) * charge.source_rsd) ** 2).sum(axis=1)
+        analysis_kg, shifts_kg = charge.error_shifts_kg(self.amounts_kg[:, 0])
+        # An error in a heel's waste counts as waste only where the heel itself does.
+        uncounted = self.amounts_kg[:, 0, HEEL, None] * (charge.waste_share[:, HEEL, None] == 0)
+        by_analysis = lever[:, WASTE, None] * analysis_kg
+        levers = np.repeat(1 - loading[:, None], shifts_kg.shape[1], axis=1)
+        levers[:, : lever.shape[1]] = lever
+        if heel := charge.heel_errors:
+            by_analysis -= uncounted * heel.analysis_sd
+            levers[:, lever.shape[1] :] -= uncounted > 0
+        variance = by_analysis**2 @ columns.mass + ((levers * (shifts_kg @ columns.mass)) ** 2).sum(
+            axis=1
+        )
+        variance /= self.mass_kg[:, 0, 0] ** 2
         variance += np.vecmat(lever, parts) ** 2 @ columns.retention_rsd**2
         return loading, np.sqrt(variance)

@@ -13,6 +13,7 @@ from vitrify.uncertainty.property_model import PropertyModel, to_modelled
 SIDES = (("minimum", 1.0), ("maximum", -1.0))
 LEAST_LOADING, RANGE, STOCK = "min_waste_loading", "range", "stock"
 LEAST_CHANCE, REGION = "min_chance", f"{RANGE}.region"
+CAPACITY = "vessel_capacity_l"
 _ONE_PPM = 1e-6
 
 

@@ -1,12 +1,13 @@
 """The margin of every limit of a problem, with the derivatives that smooth engines need.
 
-A margin has three allowances taken off it:
+A margin has four allowances taken off it:
 
     the interval    sqrt(q² · model variance + z² · process variance)
     dosing          Σ tolerance · dose · |∂margin / ∂dose|
     rounding        Σ half a scale step · |∂margin / ∂dose|
+    bounded errors  Σ the harm that each does at its full size, such as an analyte that is not there
 
-The process variance is first order in the errors of analysis, transfer, assay and retention.
+The process variance is first order in the errors of analysis, transfer, assay, retention and heel.
 The chance of meeting every limit takes dosing and rounding off each limit's own log-odds.
 Jacobians hold |∂margin / ∂dose| fixed: its change is second order in the dosing tolerance.
 """
@@ -17,7 +18,7 @@ import numpy as np
 
 from vitrify.arrays import Flags, Floats
 from vitrify.formulation.chance import LOG_ODDS_PER_SD, Chance, chance_of_all
-from vitrify.formulation.charge import CHEMICALS, WASTE
+from vitrify.formulation.charge import CHEMICALS, HEEL, WASTE, WASTE_AND_HEEL
 from vitrify.formulation.problem import Problem
 from vitrify.surrogates.stack import Hessians
 
@@ -88,6 +89,18 @@ def property_margins(problem: Problem, x: Floats) -> PropertyMargins:
     by_source = np.concatenate([by_distance - widening[:, :count], by_room], axis=1)
     by_source -= np.matvec(by_source, shares)[:, :, None]
     value, jacobian = _dosed(problem, x, np.hstack([distance - half_width, room]), by_source)
+    if problem.bounded_errors is not None:
+        towards, model = limits.sign[:, None] * gap, by_variance / widths[:, :, None]
+        by_column = np.hstack(
+            [
+                towards - model[:, :count],
+                (towards - room[:, :, None] * model[:, count:]) * per_sd[:, :, None],
+            ]
+        )
+        by_column -= np.matvec(by_column, glass)[:, :, None] * mass
+        harm = _harm(problem.bounded_errors, shares, by_column)
+        value -= np.matvec(harm, shares)
+        jacobian -= harm @ problem.shares_slope.mT
 
     rooms = Tangent(np.where(counts, value[:, count:], _FAR_SD), jacobian[:, count:])
     chance = chance_of_all(LOG_ODDS_PER_SD * rooms.value, limits.both_sides)
@@ -131,7 +144,7 @@ def property_curvature(problem: Problem, margins: PropertyMargins, weights: Floa
 
 
 def linear_margins(problem: Problem, x: Floats) -> Tangent:
-    """All other limits. They are affine in x, unless assays or retention have errors.
+    """All other limits. They are affine in x, unless assays, retention or a heel have errors.
 
     With such errors they are concave, so that no point that breaks the tangent meets the limit.
     """
@@ -146,6 +159,8 @@ def linear_margins(problem: Problem, x: Floats) -> Tangent:
             problem, at, np.vecmat(shares, problem.oxides), limits.weights, retained
         )
         by_source -= direct / np.sqrt(np.abs(np.matvec(direct, at)) + 1e-40)[:, :, None]
+    if problem.bounded_errors is not None:
+        by_source -= _harm(problem.bounded_errors, shares, limits.weights)
     value, jacobian = _dosed(problem, x, np.matvec(by_source, shares), by_source)
     amounts = problem.amount_origin + np.matvec(problem.amount_slope, x)
     return Tangent(
@@ -172,11 +187,45 @@ def _process(
         weighted = by_source * (squared * problem.source_variance * shares)[:, None]
         direct += weighted * by_source
         shift += (weighted * shares[:, None]) @ problem.oxides
+    if problem.heel_errors:
+        _add_heel(problem, shares, gradient, direct, shift)
     if by_retention is not None:
         weighted = by_retention * (squared * problem.site.columns.retention_rsd**2 * glass)[:, None]
         direct += (weighted * by_retention) @ problem.oxides.mT
         shift += weighted * glass[:, None]
     return direct, shift
+
+
+def _add_heel(
+    problem: Problem, shares: Floats, gradient: Floats, direct: Floats, shift: Floats
+) -> None:
+    """Where an error e of the batch's own moves with h of the heel's, e² becomes e² + (2e + h) h."""
+    errors, squared, heel = problem.heel_errors, problem.level.process**2, shares[:, HEEL, None]
+    assert errors is not None
+    sd, sources = np.sqrt(problem.analysis_variance), shares.shape[1]
+    own, carried = sd * shares[:, WASTE, None], errors.analysis_sd * heel
+    direct[:, :, WASTE] += squared * np.matvec(gradient**2, sd * carried)
+    direct[:, :, HEEL] += squared * np.matvec(gradient**2, errors.analysis_sd * (own + carried))
+    shift += squared * gradient * ((2 * own + carried) * carried)[:, None]
+
+    by_amount = problem.oxides * np.sqrt(problem.source_variance)[:, :, None]
+    per_share, per_heel = gradient @ by_amount.mT, gradient @ errors.shifts.mT
+    carried = per_heel * heel[:, None]
+    both = carried.copy()
+    both[:, :, :sources] += per_share * shares[:, None]
+    direct += squared * per_share * carried[:, :, :sources]
+    direct[:, :, HEEL] += squared * np.vecdot(per_heel, both)
+    shift += squared * (carried[:, :, :sources] * shares[:, None]) @ by_amount
+    shift += squared * (both * heel[:, None]) @ errors.shifts
+
+
+def _harm(bounded_errors: Floats, shares: Floats, gradient: Floats) -> Floats:
+    """(feeds, limits, sources): what the harmful errors take off a margin, for each source's share."""
+    effects = gradient[..., None, :, :] @ bounded_errors.mT
+    is_harmful = (effects * shares[:, WASTE_AND_HEEL, None, None]).sum(axis=1, keepdims=True) < 0
+    harm = np.zeros((len(shares), effects.shape[2], shares.shape[1]))
+    harm[:, :, WASTE_AND_HEEL] = -(effects * is_harmful).sum(axis=3).mT
+    return harm
 
 
 def _dosed(problem: Problem, x: Floats, value: Floats, by_source: Floats) -> Tangent:

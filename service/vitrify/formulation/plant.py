@@ -8,7 +8,7 @@ from vitrify.chemistry.analysis import FeedRules
 from vitrify.chemistry.chemical import Chemical
 from vitrify.chemistry.components import OTHERS, component_name
 from vitrify.chemistry.elements import CUSTOMARY_FORM
-from vitrify.chemistry.feed import Feed
+from vitrify.chemistry.feed import Feed, Size
 from vitrify.errors import InvalidInputError
 from vitrify.formulation.learning_policy import LearningPolicy
 from vitrify.spec import Fraction, Name, NonNegative, Number, Positive, Spec
@@ -88,7 +88,7 @@ class Trace(Spec):
     basis: Literal["retained", "batched"] = "retained"
     """Whether the maximum applies after melter losses or before them."""
     rsd: RelativeError = 0
-    """The relative standard deviation of its analysis."""
+    """The relative standard deviation of its analysis, and the least that a live request may state."""
 
 
 class Plant(Spec):
@@ -119,6 +119,11 @@ class Plant(Spec):
     """What an analysis must report, what is plausible, and its error."""
     volume_rsd: RelativeError = 0
     """The relative standard deviation of the amount of waste transferred."""
+    least_volume_rsd: RelativeError | None = None
+    """The least such error that a live request may state. Left out, it is `volume_rsd`."""
+    vessel_capacity_l: Size | None = None
+    """The most that the vessel may hold. Feeds must then be concentrations, and each chemical needs
+    a density. A request may lower it."""
     traces: dict[Name, Trace] = Field({}, max_length=100)
     """Trace species to follow."""
     retention: dict[str, Retention] = Field({})
@@ -155,6 +160,13 @@ class Plant(Spec):
                 raise ValueError(f"the name {twice[0]} is used twice")
         if reserved := {"range", "stock"}.intersection(name.split(".")[0] for name in names):
             raise ValueError(f"the name {reserved.pop()} is kept for the service's own limits")
+        return self
+
+    @model_validator(mode="after")
+    def _can_reckon_room(self) -> Self:
+        for name, chemical in self.chemicals.items():
+            if self.vessel_capacity_l and not chemical.density_kg_per_l:
+                raise ValueError(f"vessel_capacity_l needs density_kg_per_l for {name}")
         return self
 
 

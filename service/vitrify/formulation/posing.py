@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from vitrify.formulation.charge import CHEMICALS, WASTE, Charge
+from vitrify.formulation.charge import CHEMICALS, HEEL, WASTE, WASTE_AND_HEEL, Charge, HeelErrors
 from vitrify.formulation.demands import Demands
-from vitrify.formulation.limits import LEAST_LOADING, STOCK
+from vitrify.formulation.limits import CAPACITY, LEAST_LOADING, STOCK
 from vitrify.formulation.problem import TIE_BREAK_WEIGHT, Problem
-from vitrify.formulation.site import Site
+from vitrify.formulation.site import LINEAR_CUSHION, LINEAR_GIVE, Site
 
 LOADING_CUSHION = 1e-6
 
@@ -55,8 +55,9 @@ def _highest_loading(site: Site, charge: Charge, demands: Demands) -> Problem:
 
     usable = (demands.stock_kg > 0) & site.usable_chemicals
     stocked = np.flatnonzero(usable & np.isfinite(demands.stock_kg))
-    amount_origin = np.empty((count, len(stocked) + 1))
-    amount_slope = np.empty((count, len(stocked) + 1, chemicals))
+    capacity = (CAPACITY,) if charge.room else ()
+    amount_origin = np.empty((count, len(stocked) + len(capacity) + 1))
+    amount_slope = np.empty((*amount_origin.shape, chemicals))
     for row, chemical in enumerate(stocked):
         # Even the top of the dosing interval, rounded up, must be in stock.
         most_kg = demands.stock_kg[chemical] / (1 + site.dosing_tolerance[chemical])
@@ -65,6 +66,13 @@ def _highest_loading(site: Site, charge: Charge, demands: Demands) -> Problem:
         amount_origin[:, row] = most_glass_kg * per_kg_origin
         amount_slope[:, row] = most_glass_kg[:, None] * per_kg_slope
         amount_slope[:, row, chemical] -= 1
+    if charge.room:  # the litres left, for each kg of glass
+        litres_per_kg = charge.room.litres_per_kg
+        spare_l = charge.room.spare_l - np.abs(litres_per_kg) @ (usable * site.resolution_kg / 2)
+        amount_origin[:, -2] = spare_l * per_kg_origin
+        amount_slope[:, -2] = (
+            spare_l[:, None] * per_kg_slope - litres_per_kg / divisor[:, CHEMICALS]
+        )
     # Only a little waste is demanded here, so that a feed that cannot reach the least loading
     # still learns what it can reach.
     amount_origin[:, -1], amount_slope[:, -1] = waste_origin - 1e-4, waste_slope
@@ -73,19 +81,30 @@ def _highest_loading(site: Site, charge: Charge, demands: Demands) -> Problem:
     limit_names = (
         *site.limit_names,
         *(f"{STOCK}.{names[chemical]}" for chemical in stocked),
+        *capacity,
         LEAST_LOADING,
     )
     slack = np.zeros((count, len(limit_names)))
     slack[:, : len(site.cushions)] = -site.cushions
     if demands.margin_sd:
         slack[:, : len(site.typical_sd)] -= demands.margin_sd * site.typical_sd
+    if charge.room:
+        slack[:, -2] = -LINEAR_CUSHION
+    heel_errors, bounded_errors = charge.heel_errors, charge.bounded_errors
+    if heel_errors:
+        per_heel = 1 / divisor[:, HEEL, None]
+        heel_errors = HeelErrors(
+            heel_errors.analysis_sd * per_heel, heel_errors.shifts * per_heel[:, None]
+        )
+    if bounded_errors is not None:
+        bounded_errors = bounded_errors / divisor[:, WASTE_AND_HEEL, None, None]
     scaled = glass_slope * site.tie_break_scale
     offset = (glass_origin - site.centre) * site.tie_break_scale
     return Problem(
         site=site,
         level=demands.level,
         limit_names=limit_names,
-        give=(*site.give, *[0.0] * (len(stocked) + 1)),
+        give=(*site.give, *[0.0] * len(stocked), *[LINEAR_GIVE] * len(capacity), 0.0),
         is_plain=not (charge.inventory_kg.any() or demands.margin_sd)
         and demands.level.min_chance == site.plant.min_chance
         and np.array_equal(demands.stock_kg, site.stock_kg),
@@ -110,9 +129,14 @@ def _highest_loading(site: Site, charge: Charge, demands: Demands) -> Problem:
         amount_slope=amount_slope,
         rounding_kg=glass_per_kg[:, CHEMICALS] * (usable * site.resolution_kg / 2),
         has_process_error=bool(
-            site.retention_varies or charge.analysis_sd.any() or charge.source_rsd.any()
+            site.retention_varies
+            or heel_errors
+            or charge.analysis_sd.any()
+            or charge.source_rsd.any()
         ),
         analysis_variance=(charge.analysis_sd / divisor[:, :1]) ** 2,
         source_variance=charge.source_rsd**2,
+        heel_errors=heel_errors,
+        bounded_errors=bounded_errors,
         discrete=demands.discrete,
     )

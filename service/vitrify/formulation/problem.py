@@ -16,7 +16,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from vitrify.arrays import Floats
-from vitrify.formulation.charge import ByFeed
+from vitrify.formulation.charge import ByFeed, HeelErrors
 from vitrify.formulation.discrete import Discrete
 from vitrify.formulation.site import Level, Site
 
@@ -30,7 +30,7 @@ class Problem(ByFeed):
     site: Site
     level: Level
     limit_names: tuple[str, ...]
-    """The site's limits, stocks, and last the least loading."""
+    """The site's limits, stocks, the vessel's capacity, and last the least loading."""
     give: tuple[float, ...]
     """What a unit of shortfall lends each limit: a standard deviation, or 1% of the limit."""
     is_plain: bool
@@ -64,12 +64,15 @@ class Problem(ByFeed):
     """(feeds, chemicals): the waste that gives way to a chemical, where the size is the whole."""
     amount_origin: Floats
     amount_slope: Floats
-    """(feeds, limits, chemicals): the margins of the stocks and of the least loading."""
+    """(feeds, limits, chemicals): the margins of the stocks, the capacity and the least loading."""
     rounding_kg: Floats
     """(feeds, chemicals): the most glass that rounding a dose can add or take."""
     has_process_error: bool
     analysis_variance: Floats
     source_variance: Floats
+    heel_errors: HeelErrors | None
+    bounded_errors: Floats | None
+    """As a charge's, for a kg of the glass that the waste or the heel makes."""
     discrete: Discrete | None = None
     """In kg. A dose is x / (glass_per_kg · per_kg(x)), so any bound on a dose is linear in x."""
     unit_cost: Floats | None = None
@@ -77,6 +80,12 @@ class Problem(ByFeed):
 
     def __len__(self) -> int:
         return len(self.most)
+
+    @property
+    def has_curved_limits(self) -> bool:
+        """Whether errors bend the margins of the linear limits."""
+        site = self.site
+        return site.retention_varies or self.heel_errors is not None or bool(site.assay_rsd.any())
 
     def eased(self, by: Floats) -> "Problem":
         """With each limit moved outwards `by` (feeds, limits). Infinite drops the limit."""

@@ -5,7 +5,8 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from vitrify.chemistry.chemical import Portion, Price
-from vitrify.chemistry.feed import Feed, TraceAmount
+from vitrify.chemistry.feed import Feed, Size
+from vitrify.formulation.heel import Heel, Kilograms
 from vitrify.formulation.plant import ChemicalCount, Confidence, LeastChance
 from vitrify.spec import Fraction, Name, NonNegative, Spec
 
@@ -21,22 +22,6 @@ ENGINE_OF_SETTING = {
 Generations = Annotated[int, Field(ge=1, le=100_000, strict=True)]
 MarginSd = Annotated[NonNegative, Field(le=20)]
 Samples = Annotated[int, Field(ge=100, le=100_000, strict=True)]
-Kilograms = Annotated[NonNegative, Field(le=1e12)]
-
-
-class Heel(Spec):
-    """What the last batch left in the vessel."""
-
-    composition: dict[str, NonNegative] = Field(max_length=200)
-    """Mass fractions of its oxides, before melter losses: the last recipe's `batched_glass`."""
-    oxide_mass_kg: Kilograms
-    """The mass of those oxides."""
-    volume_l: Kilograms | None = None
-    """The room that it takes. Needed with `vessel_volume_l`."""
-    waste_loading: Fraction = 0
-    """The share of it that counts as waste."""
-    traces: dict[Name, TraceAmount] = Field({}, max_length=100)
-    """Trace species, for each kg of its oxides."""
 
 
 class Conditions(Spec):
@@ -50,6 +35,12 @@ class Conditions(Spec):
     """The least chance of truly meeting every property limit. It may not be below the plant's."""
     heel: Heel | None = None
     """What is already in the vessel."""
+    vessel_capacity_l: Size | None = None
+    """The most that the vessel may hold. The plant's own capacity applies as well."""
+    added_water_l: Kilograms | None = None
+    """All the dilution water that has gone in so far."""
+    added_sucrose_kg: Kilograms | None = None
+    """All the sucrose that has gone in so far."""
 
 
 class Options(Conditions):

@@ -75,6 +75,8 @@ class Site:
             [(0, 0), (0, len(plant.traces))],
         )
         """The kg of each column that a kg of each chemical brings, before melter losses."""
+        self.chemicals_in_oxides = np.linalg.pinv(self.chemical_oxides)
+        """Turns kg of each column into the kg of each chemical that come nearest to them."""
         self.dosing_tolerance = np.array([chemical.dosing_tolerance for chemical in chemicals])
         self.resolution_kg = np.array([chemical.resolution_kg for chemical in chemicals])
         self.assay_rsd = np.array([chemical.assay_rsd for chemical in chemicals])
@@ -138,8 +140,6 @@ class Site:
         self._own_level = self._level(plant.confidence, plant.min_chance)
 
         self.retention_varies = bool(columns.retention_rsd.any())
-        self.has_curved_limits = self.retention_varies or bool(self.assay_rsd.any())
-        """Whether errors bend the margins of the linear limits."""
         banning = self.linear_limits.weights[self.linear_limits.weights.max(axis=1) <= 0]
         self.usable_chemicals = ~(self.chemical_oxides @ banning.T).any(axis=1)
         """False for a chemical that brings something of which the glass may hold none."""

@@ -8,9 +8,9 @@ from typing import NamedTuple, TypeVar
 
 from vitrify.engines.catalogue import choose_engine
 from vitrify.errors import ConflictError, UnavailableError
-from vitrify.formulation.charge import Vessel
 from vitrify.formulation.demands import Demands
 from vitrify.formulation.request import Options
+from vitrify.formulation.vessel import Vessel
 from vitrify.pool.scratch import scratch_folder
 from vitrify.store import batches, jobs
 from vitrify.store.batches import Chunk

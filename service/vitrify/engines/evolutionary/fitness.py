@@ -69,6 +69,7 @@ class Fitness:
             [
                 spare(problem, demands, found) - CLEARANCE * (problem.site.cushions > 0),
                 (left_kg * share_per_kg)[:, self._stocked],
+                *([found.room_l / found.glass_mass_kg - CLEARANCE] if charge.room else []),
                 np.minimum(found.waste_loading - least - CLEARANCE, found.amounts_kg[:, WASTE]),
             ]
         )

@@ -15,7 +15,7 @@ class Candidate(NamedTuple):
     margins: Floats
     """Of the site's limits, with the problem's slack but no cushion."""
     shortfall: float
-    """Infinite if a discrete choice, a stock or the least loading is not met."""
+    """Infinite if a discrete choice, a stock, the capacity or the least loading is not met."""
     score: float
 
     def beats(self, other: "Candidate") -> bool:
@@ -60,4 +60,6 @@ def _charge_of(problem: Problem) -> Charge:
         waste_share=problem.waste_share,
         analysis_sd=np.sqrt(problem.analysis_variance),
         source_rsd=np.sqrt(problem.source_variance),
+        heel_errors=problem.heel_errors,
+        bounded_errors=problem.bounded_errors,
     )

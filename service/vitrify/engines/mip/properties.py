@@ -18,7 +18,7 @@ from vitrify.engines.mip.networks import ReluFormulation, write_network
 from vitrify.engines.mip.programme import Extent, Programme, Terms, scaled, terms
 from vitrify.engines.mip.trees import Input, Splits, write_trees
 from vitrify.formulation.chance import LOG_ODDS_PER_SD
-from vitrify.formulation.charge import CHEMICALS, WASTE
+from vitrify.formulation.charge import CHEMICALS, HEEL, WASTE, WASTE_AND_HEEL
 from vitrify.formulation.problem import Problem
 from vitrify.surrogates.piecewise import Piecewise
 from vitrify.surrogates.quadratic import Quadratic
@@ -137,10 +137,17 @@ class PropertyWriter:
         return [*margin, (self.programme.one, -float(np.linalg.norm(process @ self.near)))]
 
     def _corner(self, pull: Floats) -> Floats:
-        """Forms of each column and then of the mass, with every dose at the end against `pull`."""
+        """Forms of each column and then of the mass, with every dose at the end against `pull`,
+        and every bounded error likewise."""
         effect = (self.oxides[CHEMICALS] - self.at) @ pull
         errors = np.diag(-np.sign(effect) * self.site.dosing_tolerance)
         held = self.glass + self.oxides[CHEMICALS].T @ np.pad(errors, [(0, 0), (0, 1)])
+        if self.problem.bounded_errors is not None:
+            bounded, shares = self.problem.bounded_errors[0], self.shares[WASTE_AND_HEEL]
+            harm = (shares @ self.near) @ (
+                bounded @ (pull - (pull @ self.at) * self.site.columns.mass)
+            )
+            held += bounded[:, harm < 0].sum(axis=1).T @ shares
         return np.vstack([held, self.site.columns.mass @ held])
 
     def _tangent(self, value: float, gradient: Floats, held: Floats) -> Floats:
@@ -176,16 +183,20 @@ class PropertyWriter:
             return least * max(1 - 3 * float(self.site.dosing_tolerance.max()), 0)
 
         each = np.eye(columns.size)
-        analysis = np.sqrt(effects(gap, each) ** 2 @ problem.analysis_variance[0])
-        amounts = effects(gap, self.oxides) * np.sqrt(problem.source_variance[0])
+        by_column, waste, heel = effects(gap, each)[:, None], self.shares[WASTE], self.shares[HEEL]
+        analysis = by_column * np.sqrt(problem.analysis_variance[0, :, None]) * waste
+        amounts = (effects(gap, self.oxides) * np.sqrt(problem.source_variance[0]))[
+            :, None
+        ] * self.shares
+        if errors := problem.heel_errors:
+            analysis += by_column * errors.analysis_sd[0, :, None] * heel
+            carried = effects(gap, errors.shifts[0])[:, None] * heel
+            carried[: len(amounts)] += amounts
+            amounts = carried
+        else:  # they are all in proportion to the waste
+            analysis = np.sqrt(by_column[:, 0] ** 2 @ problem.analysis_variance[0]) * waste
         kept = effects(gap + steady, each) * columns.retention_rsd
-        return np.vstack(
-            [
-                analysis * self.shares[WASTE],
-                amounts[:, None] * self.shares,
-                kept[:, None] * self.glass,
-            ]
-        )
+        return np.vstack([analysis, amounts, kept[:, None] * self.glass])
 
     def _piecewise(self, model: Piecewise, held: Floats, sign: float) -> Terms:
         plane, mass = np.append(model.linear, model.constant) @ held, held[-1]
@@ -221,6 +232,11 @@ class PropertyWriter:
                 tolerance * apart[CHEMICALS] / (1 - tolerance.max()),
                 rounding + CLEARANCE * np.abs(weights).max(),
             )
+            if problem.bounded_errors is not None:
+                bounded = problem.bounded_errors[0] @ (
+                    weights - (weights @ self.at) * self.site.columns.mass
+                )
+                reach[-1] += np.abs((self.shares[WASTE_AND_HEEL] @ self.near) @ bounded).sum()
         if self.purpose == "wary":
             errors = problem.level.process * self._process_error(weights, 0 * weights)
             reach[-1] += np.linalg.norm(errors @ self.near)

@@ -12,7 +12,7 @@ from vitrify.engines.mip.doses import write_choices
 from vitrify.engines.mip.networks import ReluFormulation
 from vitrify.engines.mip.programme import EmptyRegionError, Programme, terms
 from vitrify.engines.mip.properties import PropertyWriter
-from vitrify.formulation.limits import STOCK
+from vitrify.formulation.limits import CAPACITY, STOCK
 from vitrify.formulation.problem import Problem
 
 TIGHTENINGS = 2
@@ -47,6 +47,12 @@ def relax(
     for name, rounding_kg in zip(site.plant.chemicals, problem.rounding_kg[0], strict=True):
         if (stock := f"{STOCK}.{name}") in problem.limit_names:
             linear[problem.limit_names.index(stock) - modelled] += rounding_kg * per_kg
+    if CAPACITY in problem.limit_names:
+        row = problem.limit_names.index(CAPACITY)
+        linear[row - modelled] += (
+            np.abs(problem.amount_slope[0, row - count]) @ problem.rounding_kg[0] * per_kg
+        )
+        slack[row] = 0
 
     def outline() -> Programme:
         programme = Programme(np.zeros_like(near), problem.most[0], deadline)

@@ -31,7 +31,7 @@ def descend(
     if race.is_open:
         problem, stepper = problem.take(place // width), stepper.take(place // width)
     x = np.minimum(starts.reshape(-1, size)[place], problem.most)
-    if race.is_open and problem.site.has_curved_limits:
+    if race.is_open and problem.has_curved_limits:
         stepper.renew_linear(problem, x)
     if guessed_prices is not None:
         stepper.expect(problem, x, guessed_prices.reshape(feeds * width, -1)[place])
@@ -70,7 +70,7 @@ def descend(
             problem, stepper = problem.take(rows), stepper.take(rows)
             place, x, radius = place[rows], x.take(rows, axis=0), radius[rows]
             last_step, last_length = step.take(rows, axis=0), length[rows]
-        if problem.site.has_curved_limits:
+        if problem.has_curved_limits:
             stepper.renew_linear(problem, x)
     found.x[found.x < 1e-10] = 0
     return found

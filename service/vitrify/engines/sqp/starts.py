@@ -18,12 +18,13 @@ from vitrify.engines.solution import Solution
 from vitrify.engines.sqp.care import BRISK, THOROUGH, Care
 from vitrify.engines.sqp.descent import descend
 from vitrify.errors import InvalidInputError
-from vitrify.formulation.charge import WASTE, Charge, Vessel
+from vitrify.formulation.charge import WASTE, Charge
 from vitrify.formulation.demands import Demands
 from vitrify.formulation.posing import pose
 from vitrify.formulation.problem import Problem
 from vitrify.formulation.request import Options
 from vitrify.formulation.site import Site
+from vitrify.formulation.vessel import Vessel
 
 STARTS_PER_PROBE = 3
 PROBES, PROBES_FOR_SLOW_MODELS = 96, 32

@@ -6,9 +6,10 @@ from pydantic import Field
 
 from vitrify.chemistry.feed import Feed
 from vitrify.errors import InvalidInputError
-from vitrify.formulation.charge import Charge, Vessel
+from vitrify.formulation.charge import Charge
 from vitrify.formulation.request import Options
 from vitrify.formulation.site import Site
+from vitrify.formulation.vessel import Vessel
 from vitrify.spec import Name, Spec
 
 MOST_FEEDS, MOST_GLASSES = 500, 50
