@@ -1023,7 +1023,7 @@ paths:
       tags:
       - formulations
       summary: List Steps
-      description: 'Every recipe, correction and verification of the same batch.
+      description: 'The state of a batch and all its steps, from the id of any of them.
 
 
         Roles: `read_only`, `control_system`, `scientist`, `admin`.'
@@ -1133,6 +1133,21 @@ paths:
         schema:
           type: string
           description: What is already in the vessel. Write a JSON object.
+      - name: vessel_capacity_l
+        in: query
+        schema:
+          type: string
+          description: The most that the vessel may hold. The plant's own capacity applies as well.
+      - name: added_water_l
+        in: query
+        schema:
+          type: string
+          description: All the dilution water that has gone in so far.
+      - name: added_sucrose_kg
+        in: query
+        schema:
+          type: string
+          description: All the sucrose that has gone in so far.
       - name: engine
         in: query
         schema:
@@ -5446,6 +5461,25 @@ components:
       - interval_kg
       title: Addition
       description: A chemical to weigh out.
+    Adjusted:
+      properties:
+        field:
+          type: string
+          title: Field
+        value:
+          type: number
+          title: Value
+        reason:
+          type: string
+          title: Reason
+      additionalProperties: false
+      type: object
+      required:
+      - field
+      - value
+      - reason
+      title: Adjusted
+      description: A figure that the service put into the request.
     Agreement:
       properties:
         sampled:
@@ -5970,6 +6004,15 @@ components:
         heel:
           type: string
           description: What is already in the vessel. Write a JSON object.
+        vessel_capacity_l:
+          type: string
+          description: The most that the vessel may hold. The plant's own capacity applies as well.
+        added_water_l:
+          type: string
+          description: All the dilution water that has gone in so far.
+        added_sucrose_kg:
+          type: string
+          description: All the sucrose that has gone in so far.
         engine:
           type: string
           description: 'The way to solve. Left out, one that fits the models and the request is chosen:
@@ -6123,6 +6166,115 @@ components:
 
 
         A row drawn twice is used once: exact copies would persuade a model that there is no noise.'
+    CarriedAnalysis:
+      properties:
+        feed_id:
+          anyOf:
+          - type: string
+            maxLength: 200
+            pattern: ^[^\x00]*$
+            title: Feed Id
+          - type: 'null'
+          title: Feed Id
+        digest:
+          type: string
+          maxLength: 64
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          title: Digest
+          description: Of the analysis. A feed with the same digest or the same id shares this error.
+        sd:
+          propertyNames:
+            maxLength: 64
+            minLength: 1
+            pattern: ^[^\x00]*$
+          type: object
+          maxProperties: 220
+          title: Sd
+          description: The standard deviation of each component and trace.
+          additionalProperties:
+            type: number
+            maximum: 1.0e+30
+            minimum: -1.0e+30
+      additionalProperties: false
+      type: object
+      required:
+      - feed_id
+      - digest
+      - sd
+      title: CarriedAnalysis
+      description: The error that one analysis left in a heel.
+    CarriedErrors:
+      properties:
+        analyses:
+          items:
+            $ref: '#/components/schemas/CarriedAnalysis'
+          type: array
+          maxItems: 20
+          title: Analyses
+          default: []
+        undetected:
+          propertyNames:
+            maxLength: 64
+            minLength: 1
+            pattern: ^[^\x00]*$
+          type: object
+          maxProperties: 220
+          title: Undetected
+          description: How much of each component was counted at a detection limit, and may not be there.
+          default: {}
+          additionalProperties:
+            type: number
+            maximum: 1.0e+30
+            minimum: -1.0e+30
+        chemicals_kg:
+          propertyNames:
+            maxLength: 64
+            minLength: 1
+            pattern: ^[^\x00]*$
+          type: object
+          maxProperties: 220
+          title: Chemicals Kg
+          description: How much of each chemical it was made from. It shares the error of that assay.
+          default: {}
+          additionalProperties:
+            type: number
+            maximum: 1.0e+30
+            minimum: -1.0e+30
+        dosing_kg:
+          propertyNames:
+            maxLength: 64
+            minLength: 1
+            pattern: ^[^\x00]*$
+          type: object
+          maxProperties: 220
+          title: Dosing Kg
+          description: How far each of those may be off, where its batch was not verified.
+          default: {}
+          additionalProperties:
+            type: number
+            maximum: 1.0e+30
+            minimum: -1.0e+30
+        others:
+          items:
+            propertyNames:
+              maxLength: 64
+              minLength: 1
+              pattern: ^[^\x00]*$
+            type: object
+            maxProperties: 220
+            additionalProperties:
+              type: number
+              maximum: 1.0e+30
+              minimum: -1.0e+30
+          type: array
+          maxItems: 220
+          title: Others
+          description: 'Independent errors, as of transfers: what a standard deviation of each adds.'
+          default: []
+      additionalProperties: false
+      type: object
+      title: CarriedErrors
+      description: The errors that a heel takes from earlier batches, for each kg of its oxides.
     Cause:
       properties:
         field:
@@ -6568,6 +6720,13 @@ components:
           - type: 'null'
           title: Nearest Waste Loading
           description: The highest loading that can be reached; null if no loading meets the other limits.
+        adjusted:
+          items:
+            $ref: '#/components/schemas/Adjusted'
+          type: array
+          title: Adjusted
+          description: Errors that were raised to the plant's least, and figures that had to be assumed.
+          default: []
       additionalProperties: false
       type: object
       required:
@@ -6643,7 +6802,7 @@ components:
             title: Volume Rsd
           - type: 'null'
           title: Volume Rsd
-          description: The error of that measurement. Left out, the formulation's.
+          description: The error of that measurement. Left out, the batch's.
         added_kg:
           propertyNames:
             maxLength: 64
@@ -6656,6 +6815,25 @@ components:
             type: number
             maximum: 1000000000000.0
             minimum: 0.0
+        added_water_l:
+          anyOf:
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+            title: Added Water L
+          - type: 'null'
+          title: Added Water L
+          description: All the dilution water so far. Left out, what was ordered with the chemicals that
+            went in.
+        added_sucrose_kg:
+          anyOf:
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+            title: Added Sucrose Kg
+          - type: 'null'
+          title: Added Sucrose Kg
+          description: The same, for sucrose.
         unavailable:
           anyOf:
           - items:
@@ -6667,7 +6845,7 @@ components:
             title: Unavailable
           - type: 'null'
           title: Unavailable
-          description: Chemicals of which no more can be added. Left out, the formulation's.
+          description: Chemicals of which no more can be added. Left out, the batch's.
         vessel_capacity_l:
           anyOf:
           - type: number
@@ -6676,13 +6854,25 @@ components:
             title: Vessel Capacity L
           - type: 'null'
           title: Vessel Capacity L
-          description: The most that the vessel may hold. Left out, room is not checked.
+          description: 'The most that the vessel may hold. Left out, the batch''s, or the plant''s, or
+            else the level
+
+            that the first recipe filled to.'
+        amends:
+          anyOf:
+          - type: string
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+            title: Amends
+          - type: 'null'
+          title: Amends
+          description: The id of the batch's latest step, to say that figures given up to then were mistaken.
       additionalProperties: false
       type: object
       required:
       - added_kg
       title: Correction
-      description: What is in the vessel now. The analysis, heel and options are the formulation's.
+      description: What is in the vessel now. The analysis, heel and options are the batch's.
     CreatedKey:
       properties:
         name:
@@ -7533,7 +7723,7 @@ components:
           description: 'Relative standard deviation of the analysis (0.03 is 3%, and 0 is exact): one
             number, or
 
-            one an analyte. Analytes that are not named keep the plant''s.'
+            one for each analyte or trace. Those that are not named keep the plant''s.'
         volume_rsd:
           anyOf:
           - type: number
@@ -7568,7 +7758,10 @@ components:
           type: array
           maxItems: 300
           title: Below Detection
-          description: Analytes or traces whose value is a detection limit, and is counted as that limit.
+          description: 'Analytes or traces whose value is a detection limit. Figures are given at that
+            limit, and
+
+            every limit of the glass holds for anything from 0 up to it.'
           default: []
       additionalProperties: false
       type: object
@@ -7664,6 +7857,29 @@ components:
 
             (those not named are exact).'
           default: 0.0
+        least_rsd:
+          anyOf:
+          - oneOf:
+            - type: number
+              maximum: 1.0
+              minimum: 0.0
+            - propertyNames:
+                maxLength: 64
+                minLength: 1
+                pattern: ^[^\x00]*$
+              type: object
+              maxProperties: 300
+              additionalProperties:
+                type: number
+                maximum: 1.0
+                minimum: 0.0
+            title: Least Rsd
+          - type: 'null'
+          title: Least Rsd
+          description: 'The least error that a live request may state for its analysis, in the same forms.
+            Left out,
+
+            and for analytes not named, it is `rsd`.'
       additionalProperties: false
       type: object
       title: FeedRules
@@ -7847,14 +8063,27 @@ components:
       description: The check passed.
     Heel:
       properties:
+        formulation_id:
+          anyOf:
+          - type: string
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+            title: Formulation Id
+          - type: 'null'
+          title: Formulation Id
+          description: The id of any step of the last batch. The heel takes its composition, traces and
+            errors.
         composition:
-          additionalProperties:
-            type: number
-            minimum: 0.0
-          type: object
-          maxProperties: 200
+          anyOf:
+          - additionalProperties:
+              type: number
+              minimum: 0.0
+            type: object
+            maxProperties: 200
+            title: Composition
+          - type: 'null'
           title: Composition
-          description: 'Mass fractions of its oxides, before melter losses: the last recipe''s `batched_glass`.'
+          description: Mass fractions of its oxides, before melter losses.
         oxide_mass_kg:
           type: number
           maximum: 1000000000000.0
@@ -7869,13 +8098,14 @@ components:
             title: Volume L
           - type: 'null'
           title: Volume L
-          description: The room that it takes. Needed with `vessel_volume_l`.
+          description: The room that it takes. Needed with `vessel_volume_l`, or if the vessel has a capacity.
         waste_loading:
           type: number
           maximum: 1.0
           minimum: 0.0
           title: Waste Loading
-          description: The share of it that counts as waste.
+          description: The share of it that counts as waste. Left out, that of the batch named, or else
+            0.
           default: 0
         traces:
           propertyNames:
@@ -7890,13 +8120,40 @@ components:
             type: number
             maximum: 1.0e+30
             minimum: 0.0
+        rsd:
+          anyOf:
+          - oneOf:
+            - type: number
+              maximum: 1.0
+              minimum: 0.0
+            - propertyNames:
+                maxLength: 64
+                minLength: 1
+                pattern: ^[^\x00]*$
+              type: object
+              maxProperties: 300
+              additionalProperties:
+                type: number
+                maximum: 1.0
+                minimum: 0.0
+            title: Rsd
+          - type: 'null'
+          title: Rsd
+          description: 'The relative standard deviation of a `composition` that was analysed by itself:
+            one number,
+
+            or one a component. Left out, the heel shares the errors of this feed and of the chemicals.'
+        errors:
+          anyOf:
+          - $ref: '#/components/schemas/CarriedErrors'
+          - type: 'null'
+          description: Filled in by the service, from the batch named.
       additionalProperties: false
       type: object
       required:
-      - composition
       - oxide_mass_kg
       title: Heel
-      description: What the last batch left in the vessel.
+      description: What the last batch left in the vessel. Name that batch, or give a composition.
     Index:
       properties:
         index:
@@ -8994,7 +9251,7 @@ components:
       - process_sd
       - limits_held
       title: MonteCarlo
-      description: Batches drawn with normal errors of analysis, transfer, assay and retention.
+      description: Batches drawn with normal errors of analysis, transfer, assay, retention and heel.
     MonteCarloRequest:
       properties:
         samples:
@@ -9224,6 +9481,13 @@ components:
           - type: 'null'
           title: Nearest Waste Loading
           description: The highest loading that can be reached; null if no loading meets the other limits.
+        adjusted:
+          items:
+            $ref: '#/components/schemas/Adjusted'
+          type: array
+          title: Adjusted
+          description: Errors that were raised to the plant's least, and figures that had to be assumed.
+          default: []
       additionalProperties: false
       type: object
       required:
@@ -9307,6 +9571,33 @@ components:
           - $ref: '#/components/schemas/Heel'
           - type: 'null'
           description: What is already in the vessel.
+        vessel_capacity_l:
+          anyOf:
+          - type: number
+            maximum: 10000000000.0
+            minimum: 1.0e-06
+            title: Vessel Capacity L
+          - type: 'null'
+          title: Vessel Capacity L
+          description: The most that the vessel may hold. The plant's own capacity applies as well.
+        added_water_l:
+          anyOf:
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+            title: Added Water L
+          - type: 'null'
+          title: Added Water L
+          description: All the dilution water that has gone in so far.
+        added_sucrose_kg:
+          anyOf:
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+            title: Added Sucrose Kg
+          - type: 'null'
+          title: Added Sucrose Kg
+          description: All the sucrose that has gone in so far.
         engine:
           anyOf:
           - type: string
@@ -9498,9 +9789,6 @@ components:
           - type: 'null'
           title: Generations
           description: For `evolutionary`. Run a search that would outlast the time limit as a job.
-        feed:
-          $ref: '#/components/schemas/Feed'
-          description: The waste.
         corrects:
           anyOf:
           - type: string
@@ -9509,11 +9797,26 @@ components:
             title: Corrects
           - type: 'null'
           title: Corrects
-          description: The id of the formulation of which this is a later step.
+          description: 'The id of any step of the batch that this corrects. Give `added_kg` too. Whatever
+            else is
+
+            left out is the batch''s.'
+        amends:
+          anyOf:
+          - type: string
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+            title: Amends
+          - type: 'null'
+          title: Amends
+          description: The id of the batch's latest step, to say that figures given up to then were mistaken.
+        feed:
+          anyOf:
+          - $ref: '#/components/schemas/Feed'
+          - type: 'null'
+          description: The waste. Only a request with `corrects` may leave it out.
       additionalProperties: false
       type: object
-      required:
-      - feed
       title: OptimizeRequest
       description: One feed to formulate.
     Options:
@@ -9551,6 +9854,33 @@ components:
           - $ref: '#/components/schemas/Heel'
           - type: 'null'
           description: What is already in the vessel.
+        vessel_capacity_l:
+          anyOf:
+          - type: number
+            maximum: 10000000000.0
+            minimum: 1.0e-06
+            title: Vessel Capacity L
+          - type: 'null'
+          title: Vessel Capacity L
+          description: The most that the vessel may hold. The plant's own capacity applies as well.
+        added_water_l:
+          anyOf:
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+            title: Added Water L
+          - type: 'null'
+          title: Added Water L
+          description: All the dilution water that has gone in so far.
+        added_sucrose_kg:
+          anyOf:
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+            title: Added Sucrose Kg
+          - type: 'null'
+          title: Added Sucrose Kg
+          description: All the sucrose that has gone in so far.
         engine:
           anyOf:
           - type: string
@@ -10116,6 +10446,27 @@ components:
           title: Volume Rsd
           description: The relative standard deviation of the amount of waste transferred.
           default: 0
+        least_volume_rsd:
+          anyOf:
+          - type: number
+            maximum: 1.0
+            minimum: 0.0
+            title: Least Volume Rsd
+          - type: 'null'
+          title: Least Volume Rsd
+          description: The least such error that a live request may state. Left out, it is `volume_rsd`.
+        vessel_capacity_l:
+          anyOf:
+          - type: number
+            maximum: 10000000000.0
+            minimum: 1.0e-06
+            title: Vessel Capacity L
+          - type: 'null'
+          title: Vessel Capacity L
+          description: 'The most that the vessel may hold. Feeds must then be concentrations, and each
+            chemical needs
+
+            a density. A request may lower it.'
         traces:
           propertyNames:
             maxLength: 64
@@ -11153,11 +11504,11 @@ components:
         water_l:
           type: number
           title: Water L
-          description: Dilution water to add.
+          description: The dilution water of the whole batch.
         sucrose_kg:
           type: number
           title: Sucrose Kg
-          description: Sucrose to add for the plant's carbon-to-nitrogen ratio.
+          description: The sucrose of the whole batch, for the plant's carbon-to-nitrogen ratio.
         glass:
           additionalProperties:
             type: number
@@ -11224,7 +11575,15 @@ components:
             type: string
           type: array
           title: Below Detection
-          description: Analytes that were counted at their detection limit.
+          description: Analytes that were counted at their detection limit. Every limit holds down to
+            0 of them.
+        adjusted:
+          items:
+            $ref: '#/components/schemas/Adjusted'
+          type: array
+          title: Adjusted
+          description: Errors that were raised to the plant's least, and figures that had to be assumed.
+          default: []
         engine:
           type: string
           title: Engine
@@ -11893,6 +12252,33 @@ components:
           - $ref: '#/components/schemas/Heel'
           - type: 'null'
           description: What is already in the vessel.
+        vessel_capacity_l:
+          anyOf:
+          - type: number
+            maximum: 10000000000.0
+            minimum: 1.0e-06
+            title: Vessel Capacity L
+          - type: 'null'
+          title: Vessel Capacity L
+          description: The most that the vessel may hold. The plant's own capacity applies as well.
+        added_water_l:
+          anyOf:
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+            title: Added Water L
+          - type: 'null'
+          title: Added Water L
+          description: All the dilution water that has gone in so far.
+        added_sucrose_kg:
+          anyOf:
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+            title: Added Sucrose Kg
+          - type: 'null'
+          title: Added Sucrose Kg
+          description: All the sucrose that has gone in so far.
         engine:
           anyOf:
           - type: string
@@ -12272,8 +12658,97 @@ components:
       type: object
       title: Stated
       description: "mean \xB1 z \xB7 the published standard error. It needs no data rows."
+    StepSummary:
+      properties:
+        id:
+          type: string
+          title: Id
+        kind:
+          type: string
+          enum:
+          - recipe
+          - correction
+          - verification
+          title: Kind
+        purpose:
+          type: string
+          enum:
+          - live
+          - planning
+          title: Purpose
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        created_by:
+          anyOf:
+          - type: string
+            title: Created By
+          - type: 'null'
+          title: Created By
+          description: The name of the key that asked; null for the command line.
+        state:
+          type: string
+          enum:
+          - awaiting_additions
+          - awaiting_verification
+          - no_recipe
+          - acceptable
+          - unacceptable
+          title: State
+          description: What this step found.
+        amends:
+          anyOf:
+          - type: string
+            title: Amends
+          - type: 'null'
+          title: Amends
+          description: The step whose figures this one declared mistaken.
+      additionalProperties: false
+      type: object
+      required:
+      - id
+      - kind
+      - purpose
+      - created_at
+      - created_by
+      - state
+      - amends
+      title: StepSummary
+      description: One step of a batch.
     Steps:
       properties:
+        id:
+          type: string
+          title: Id
+          description: That of its first recipe.
+        purpose:
+          type: string
+          enum:
+          - live
+          - planning
+          title: Purpose
+        state:
+          type: string
+          enum:
+          - awaiting_additions
+          - awaiting_verification
+          - no_recipe
+          - acceptable
+          - unacceptable
+          title: State
+          description: What its latest step found.
+        added_kg:
+          additionalProperties:
+            type: number
+          type: object
+          title: Added Kg
+          description: The total of each chemical, as last reported.
+        steps:
+          items:
+            $ref: '#/components/schemas/StepSummary'
+          type: array
+          title: Steps
         formulations:
           items:
             oneOf:
@@ -12295,14 +12770,60 @@ components:
             $ref: '#/components/schemas/Verification'
           type: array
           title: Verifications
-          description: The last of them is the batch as it was made.
+          description: The last of them is the batch as it was made, unless a correction has changed it
+            since.
+        what_ifs:
+          items:
+            $ref: '#/components/schemas/StepSummary'
+          type: array
+          title: What Ifs
+          description: The latest 1,000 planning steps on a live batch. They have not changed it.
       additionalProperties: false
       type: object
       required:
+      - id
+      - purpose
+      - state
+      - added_kg
+      - steps
       - formulations
       - verifications
+      - what_ifs
       title: Steps
-      description: The story of one batch, oldest first.
+      description: One batch in the vessel. Lists are oldest first.
+    StillToAdd:
+      properties:
+        additions_kg:
+          additionalProperties:
+            type: number
+          type: object
+          title: Additions Kg
+          description: The `additions`, by chemical.
+        water_l:
+          anyOf:
+          - type: number
+            title: Water L
+          - type: 'null'
+          title: Water L
+          description: 'The batch''s water, less `added_water_l`. Null if chemicals have gone in, and
+            nothing is known
+
+            of the water.'
+        sucrose_kg:
+          anyOf:
+          - type: number
+            title: Sucrose Kg
+          - type: 'null'
+          title: Sucrose Kg
+          description: The same, for sucrose.
+      additionalProperties: false
+      type: object
+      required:
+      - additions_kg
+      - water_l
+      - sucrose_kg
+      title: StillToAdd
+      description: What must go into the vessel now, beside the feed.
     StoredConflict:
       properties:
         id:
@@ -12336,11 +12857,18 @@ components:
           type: integer
           title: Plant Version
           description: The version of that plant.
+        created_by:
+          anyOf:
+          - type: string
+            title: Created By
+          - type: 'null'
+          title: Created By
+          description: The name of the key that asked; null for the command line.
         request:
           additionalProperties: true
           type: object
           title: Request
-          description: What was asked, without the fields that were left at their defaults.
+          description: What was solved, with all that it took from its batch, and without the defaults.
         models:
           additionalProperties:
             $ref: '#/components/schemas/ModelReference'
@@ -12379,6 +12907,13 @@ components:
           - type: 'null'
           title: Nearest Waste Loading
           description: The highest loading that can be reached; null if no loading meets the other limits.
+        adjusted:
+          items:
+            $ref: '#/components/schemas/Adjusted'
+          type: array
+          title: Adjusted
+          description: Errors that were raised to the plant's least, and figures that had to be assumed.
+          default: []
         status:
           type: string
           const: infeasible
@@ -12397,6 +12932,7 @@ components:
       - feed_id
       - plant
       - plant_version
+      - created_by
       - request
       - models
       - simulated
@@ -12440,11 +12976,18 @@ components:
           type: integer
           title: Plant Version
           description: The version of that plant.
+        created_by:
+          anyOf:
+          - type: string
+            title: Created By
+          - type: 'null'
+          title: Created By
+          description: The name of the key that asked; null for the command line.
         request:
           additionalProperties: true
           type: object
           title: Request
-          description: What was asked, without the fields that were left at their defaults.
+          description: What was solved, with all that it took from its batch, and without the defaults.
         status:
           type: string
           enum:
@@ -12465,6 +13008,7 @@ components:
       - feed_id
       - plant
       - plant_version
+      - created_by
       - request
       - status
       - detail
@@ -12503,11 +13047,18 @@ components:
           type: integer
           title: Plant Version
           description: The version of that plant.
+        created_by:
+          anyOf:
+          - type: string
+            title: Created By
+          - type: 'null'
+          title: Created By
+          description: The name of the key that asked; null for the command line.
         request:
           additionalProperties: true
           type: object
           title: Request
-          description: What was asked, without the fields that were left at their defaults.
+          description: What was solved, with all that it took from its batch, and without the defaults.
         models:
           additionalProperties:
             $ref: '#/components/schemas/ModelReference'
@@ -12553,11 +13104,11 @@ components:
         water_l:
           type: number
           title: Water L
-          description: Dilution water to add.
+          description: The dilution water of the whole batch.
         sucrose_kg:
           type: number
           title: Sucrose Kg
-          description: Sucrose to add for the plant's carbon-to-nitrogen ratio.
+          description: The sucrose of the whole batch, for the plant's carbon-to-nitrogen ratio.
         glass:
           additionalProperties:
             type: number
@@ -12624,7 +13175,15 @@ components:
             type: string
           type: array
           title: Below Detection
-          description: Analytes that were counted at their detection limit.
+          description: Analytes that were counted at their detection limit. Every limit holds down to
+            0 of them.
+        adjusted:
+          items:
+            $ref: '#/components/schemas/Adjusted'
+          type: array
+          title: Adjusted
+          description: Errors that were raised to the plant's least, and figures that had to be assumed.
+          default: []
         engine:
           type: string
           title: Engine
@@ -12686,6 +13245,8 @@ components:
           const: optimal
           title: Status
           description: There is a recipe.
+        still_to_add:
+          $ref: '#/components/schemas/StillToAdd'
       additionalProperties: false
       type: object
       required:
@@ -12695,6 +13256,7 @@ components:
       - feed_id
       - plant
       - plant_version
+      - created_by
       - request
       - models
       - simulated
@@ -12724,6 +13286,7 @@ components:
       - loading_bound
       - loading_gap
       - status
+      - still_to_add
       title: StoredRecipe
       description: A checked recipe.
     Summary:
@@ -12909,7 +13472,7 @@ components:
           maximum: 1.0
           minimum: 0.0
           title: Rsd
-          description: The relative standard deviation of its analysis.
+          description: The relative standard deviation of its analysis. A live request may not state less.
           default: 0
       additionalProperties: false
       type: object
@@ -13020,6 +13583,33 @@ components:
           - $ref: '#/components/schemas/Heel'
           - type: 'null'
           description: What is already in the vessel.
+        vessel_capacity_l:
+          anyOf:
+          - type: number
+            maximum: 10000000000.0
+            minimum: 1.0e-06
+            title: Vessel Capacity L
+          - type: 'null'
+          title: Vessel Capacity L
+          description: The most that the vessel may hold. The plant's own capacity applies as well.
+        added_water_l:
+          anyOf:
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+            title: Added Water L
+          - type: 'null'
+          title: Added Water L
+          description: All the dilution water that has gone in so far.
+        added_sucrose_kg:
+          anyOf:
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+            title: Added Sucrose Kg
+          - type: 'null'
+          title: Added Sucrose Kg
+          description: All the sucrose that has gone in so far.
         engine:
           anyOf:
           - type: string
@@ -13569,11 +14159,11 @@ components:
         water_l:
           type: number
           title: Water L
-          description: Dilution water to add.
+          description: The dilution water of the whole batch.
         sucrose_kg:
           type: number
           title: Sucrose Kg
-          description: Sucrose to add for the plant's carbon-to-nitrogen ratio.
+          description: The sucrose of the whole batch, for the plant's carbon-to-nitrogen ratio.
         glass:
           additionalProperties:
             type: number
@@ -13640,14 +14230,22 @@ components:
             type: string
           type: array
           title: Below Detection
-          description: Analytes that were counted at their detection limit.
+          description: Analytes that were counted at their detection limit. Every limit holds down to
+            0 of them.
+        adjusted:
+          items:
+            $ref: '#/components/schemas/Adjusted'
+          type: array
+          title: Adjusted
+          description: Errors that were raised to the plant's least, and figures that had to be assumed.
+          default: []
         acceptable:
           type: boolean
           title: Acceptable
           description: 'Whether every interval lies inside its limits, the chance reaches `min_chance`,
-            and the glass
+            the glass
 
-            lies inside the models'' range.'
+            lies inside the models'' range, and the batch fits the vessel.'
         broken:
           items:
             type: string
@@ -13667,6 +14265,19 @@ components:
           type: string
           format: date-time
           title: Created At
+        created_by:
+          anyOf:
+          - type: string
+            title: Created By
+          - type: 'null'
+          title: Created By
+          description: The name of the key that asked; null for the command line.
+        purpose:
+          type: string
+          enum:
+          - live
+          - planning
+          title: Purpose
         plant:
           type: string
           title: Plant
@@ -13677,7 +14288,7 @@ components:
           additionalProperties: true
           type: object
           title: Request
-          description: What was asked, without the fields that were left at their defaults.
+          description: What was judged, with all that it took from its batch, and without the defaults.
       additionalProperties: false
       type: object
       required:
@@ -13704,6 +14315,8 @@ components:
       - monte_carlo
       - id
       - created_at
+      - created_by
+      - purpose
       - plant
       - plant_version
       - request
@@ -13744,9 +14357,38 @@ components:
           - $ref: '#/components/schemas/Heel'
           - type: 'null'
           description: What is already in the vessel.
+        vessel_capacity_l:
+          anyOf:
+          - type: number
+            maximum: 10000000000.0
+            minimum: 1.0e-06
+            title: Vessel Capacity L
+          - type: 'null'
+          title: Vessel Capacity L
+          description: The most that the vessel may hold. The plant's own capacity applies as well.
+        added_water_l:
+          anyOf:
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+            title: Added Water L
+          - type: 'null'
+          title: Added Water L
+          description: All the dilution water that has gone in so far.
+        added_sucrose_kg:
+          anyOf:
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+            title: Added Sucrose Kg
+          - type: 'null'
+          title: Added Sucrose Kg
+          description: All the sucrose that has gone in so far.
         feed:
-          $ref: '#/components/schemas/Feed'
-          description: The waste, and the amount that was transferred.
+          anyOf:
+          - $ref: '#/components/schemas/Feed'
+          - type: 'null'
+          description: The waste, and the amount that was transferred. Needed without `formulation_id`.
         additions_kg:
           propertyNames:
             maxLength: 64
@@ -13754,7 +14396,7 @@ components:
           type: object
           maxProperties: 100
           title: Additions Kg
-          description: The mass of each chemical that went in.
+          description: All of each chemical that went in.
           additionalProperties:
             type: number
             maximum: 1000000000000.0
@@ -13767,7 +14409,19 @@ components:
             title: Formulation Id
           - type: 'null'
           title: Formulation Id
-          description: The recipe that it was made from, to record it as made.
+          description: 'The id of any step of its batch, to record it as made. Whatever is left out here
+            is the
+
+            batch''s.'
+        amends:
+          anyOf:
+          - type: string
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+            title: Amends
+          - type: 'null'
+          title: Amends
+          description: The id of the batch's latest step, to say that figures given up to then were mistaken.
         monte_carlo_samples:
           anyOf:
           - type: integer
@@ -13780,7 +14434,6 @@ components:
       additionalProperties: false
       type: object
       required:
-      - feed
       - additions_kg
       title: VerifyRequest
       description: A batch as it was really made.

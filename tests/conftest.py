@@ -89,6 +89,23 @@ def own_client(service):
 
 
 @pytest.fixture(scope="session")
+def new_service(tmp_path_factory):
+    """Opens a service and an admin's client of it, for a fixture that outlasts one test."""
+    from vitrify.settings import Settings
+    from vitrify.usecases.service import open_service
+
+    @contextmanager
+    def opened():
+        with _database_url() as url:
+            folder = tmp_path_factory.mktemp("service")
+            settings = Settings(data_dir=folder, database_url=url, admin_key=ADMIN_KEY, workers=1)
+            with open_service(settings) as service, _client(service) as client:
+                yield service, client
+
+    return opened
+
+
+@pytest.fixture(scope="session")
 def client(tmp_path_factory):
     """An admin's client of one service with a real worker, shared by all: leave its plant alone."""
     from vitrify.settings import Settings

@@ -31,7 +31,7 @@ def test_each_kind_of_composition_is_set_against_its_own_interval(quiet_client, 
     assert (planned["composition"], planned["glass"]) == ("planned", recipe["glass"])
     assert planned["expected"]["interval"] == recipe["properties"]["viscosity"]["interval"]
 
-    for factor in (1.2, 1.03):
+    for factor in (0.8, 1.03):
         masses = {it["chemical"]: factor * it["mass_kg"] for it in recipe["additions"]}
         body = {"feed": feed, "additions_kg": masses, "formulation_id": recipe["id"]}
         verified = quiet_client.post("/v1/verify", json=body).json()

@@ -4,7 +4,7 @@ import pytest
 
 from vitrify.errors import NotFoundError
 from vitrify.formulation.outcome import Outcome
-from vitrify.formulation.request import OptimizeRequest
+from vitrify.formulation.request import StepRequest
 from vitrify.store import outcomes
 from vitrify.store.outcomes import Search
 
@@ -14,7 +14,7 @@ def add(service, feed):
     model_set_id = service.serving_set_id(None)
 
     def add(feed_id="A", purpose="live", engine="sqp"):
-        request = OptimizeRequest(feed=feed | {"id": feed_id}, unavailable=("rutile",))
+        request = StepRequest(feed=feed | {"id": feed_id}, unavailable=("rutile",))
         outcome = Outcome("infeasible", engine, limits=("viscosity",))
         with service.database.write() as connection:
             return outcomes.add(

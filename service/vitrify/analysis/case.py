@@ -16,7 +16,7 @@ from vitrify.formulation.charge import WASTE, Charge
 from vitrify.formulation.demands import Demands
 from vitrify.formulation.posing import pose
 from vitrify.formulation.problem import Problem
-from vitrify.formulation.request import OptimizeRequest
+from vitrify.formulation.request import FeedRequest
 from vitrify.formulation.site import Site
 from vitrify.formulation.vessel import Vessel
 
@@ -31,7 +31,7 @@ class Case:
     demands: Demands
 
     @classmethod
-    def of(cls, site: Site, request: OptimizeRequest) -> "Case":
+    def of(cls, site: Site, request: FeedRequest) -> "Case":
         vessel = Vessel.of(site, request)
         analysis = vessel.read(request.feed)
         # The questions are about the loading that can be reached, whatever the request's aim was.

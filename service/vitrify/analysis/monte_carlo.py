@@ -78,7 +78,7 @@ def _draw(
     if heel := charge.heel_errors:
 
         def in_sd(error: Floats, sd: Floats) -> Floats:
-            """The batch's own draws, for the heel to share. New ones where the batch has no error."""
+            """The batch's own draws, for the heel to share, or new ones where it has no error."""
             return np.divide(error, sd, out=rng.standard_normal(error.shape), where=sd > 0)
 
         shifts, sources = amounts_kg[HEEL] * heel.shifts[0], len(amounts_kg)

@@ -77,7 +77,7 @@ class Feed(Spec):
 
     @property
     def is_transferred(self) -> bool:
-        """Whether its size is the feed's own amount, and not one that the whole batch must reach."""
+        """Whether its size is the feed's own amount, and not one for the whole batch to reach."""
         return self.basis in TRANSFERS
 
     def trace_rsd(self, name: str, default: float) -> float:

@@ -74,8 +74,8 @@ class Charge(ByFeed):
     """(feeds, sources): the error in the amount transferred, or in an assay."""
     heel_errors: HeelErrors | None = None
     bounded_errors: Floats | None = None
-    """(feeds, 2, errors, columns): errors that lie anywhere from nothing to their full size, such as
-    an analyte below detection. What each then adds to a unit of waste, and to a unit of heel."""
+    """(feeds, 2, errors, columns): errors that lie anywhere from nothing to their full size, such
+    as an analyte below detection. What each then adds to a unit of waste, and to a unit of heel."""
     room: Room | None = None
     """None if the vessel has no known capacity."""
 

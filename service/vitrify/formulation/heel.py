@@ -47,7 +47,7 @@ class Heel(Spec):
     oxide_mass_kg: Kilograms
     """The mass of those oxides."""
     volume_l: Kilograms | None = None
-    """The room that it takes. Needed with `vessel_volume_l`, and where the vessel has a capacity."""
+    """The room that it takes. Needed with `vessel_volume_l`, or if the vessel has a capacity."""
     waste_loading: Fraction = 0
     """The share of it that counts as waste. Left out, that of the batch named, or else 0."""
     traces: dict[Name, TraceAmount] = Field({}, max_length=100)

@@ -67,7 +67,8 @@ class Carried(NamedTuple):
 
     def assay_shifts(self, site: Site) -> Floats:
         """(chemicals, columns). One lot of a chemical lasts many batches, and so does its error."""
-        return (self.chemicals_kg * site.assay_rsd)[:, None] * site.chemical_oxides
+        shifts: Floats = (self.chemicals_kg * site.assay_rsd)[:, None] * site.chemical_oxides
+        return shifts
 
     def independent_shifts(self) -> Floats:
         """(errors, columns)"""
@@ -76,7 +77,7 @@ class Carried(NamedTuple):
 
 
 def bounded_errors(site: Site, waste: Waste, heel: Carried | None) -> Floats:
-    """(2, errors, columns), for the waste and the heel: undetected columns, then the heel's doses."""
+    """(2, errors, columns), of waste and heel: undetected columns, then the heel's doses."""
     size, undetected = site.columns.size, waste.undetected
     errors = np.zeros((2, size + 2 * len(site.stock_kg), size))
     errors[0, :size] = -np.diag(undetected)
@@ -135,7 +136,7 @@ def hand_on(
     others += [row for *_, sd in analyses[MOST_ANALYSES:] for row in np.diag(sd)]
     rows = np.reshape([row for row in others if row.any()], (-1, site.columns.size))
     if len(rows) > site.columns.size:  # the same covariance, in fewer rows
-        rows = np.linalg.qr(rows, mode="r")
+        rows = np.linalg.qr(rows).R
 
     def named(amounts: Floats, names: tuple[str, ...] = site.columns.names) -> dict[str, float]:
         return {name: x for name, x in zip(names, amounts.tolist(), strict=True) if x}

@@ -18,8 +18,9 @@ import numpy as np
 
 from vitrify.arrays import Flags, Floats
 from vitrify.formulation.chance import LOG_ODDS_PER_SD, Chance, chance_of_all
-from vitrify.formulation.charge import CHEMICALS, HEEL, WASTE, WASTE_AND_HEEL
+from vitrify.formulation.charge import CHEMICALS
 from vitrify.formulation.problem import Problem
+from vitrify.formulation.process_error import bounded_harm, process_variance
 from vitrify.surrogates.stack import Hessians
 
 _NOTABLE_SHARE = 0.01  # of the risk that some limit is broken
@@ -65,7 +66,7 @@ def property_margins(problem: Problem, x: Floats) -> PropertyMargins:
     widening = by_variance @ oxides
     if problem.has_process_error:
         retained = gap + limits.batched[:, None] * limit_gradient if site.retention_varies else None
-        direct, shift = _process(problem, shares, glass, gap, retained)
+        direct, shift = process_variance(problem, shares, glass, gap, retained)
         square = np.matvec(direct, shares)
         # The error's effect also changes because the mean's gradient does.
         gain = (shift @ mass)[:, :, None]
@@ -98,7 +99,7 @@ def property_margins(problem: Problem, x: Floats) -> PropertyMargins:
             ]
         )
         by_column -= np.matvec(by_column, glass)[:, :, None] * mass
-        harm = _harm(problem.bounded_errors, shares, by_column)
+        harm = bounded_harm(problem.bounded_errors, shares, by_column)
         value -= np.matvec(harm, shares)
         jacobian -= harm @ problem.shares_slope.mT
 
@@ -155,77 +156,18 @@ def linear_margins(problem: Problem, x: Floats) -> Tangent:
         retained = (
             limits.weights * limits.retained[:, None] if problem.site.retention_varies else None
         )
-        direct, _ = _process(
+        direct, _ = process_variance(
             problem, at, np.vecmat(shares, problem.oxides), limits.weights, retained
         )
         by_source -= direct / np.sqrt(np.abs(np.matvec(direct, at)) + 1e-40)[:, :, None]
     if problem.bounded_errors is not None:
-        by_source -= _harm(problem.bounded_errors, shares, limits.weights)
+        by_source -= bounded_harm(problem.bounded_errors, shares, limits.weights)
     value, jacobian = _dosed(problem, x, np.matvec(by_source, shares), by_source)
     amounts = problem.amount_origin + np.matvec(problem.amount_slope, x)
     return Tangent(
         np.concatenate([value, amounts], axis=1),
         np.concatenate([jacobian, problem.amount_slope], axis=1),
     )
-
-
-def _process(
-    problem: Problem, shares: Floats, glass: Floats, gradient: Floats, by_retention: Floats | None
-) -> tuple[Floats, Floats]:
-    """Half the derivatives of z² · process variance, for figures with these gradients.
-
-    They are taken by each source's share, and by the gradient itself. The first, times the shares,
-    is z² · variance.
-    """
-    squared, waste = problem.level.process**2, shares[:, :1]
-    shift = gradient * (problem.analysis_variance * (squared * waste))[:, None]
-    direct = np.zeros((*shift.shape[:2], shares.shape[1]))
-    direct[:, :, WASTE] = np.vecdot(shift, gradient)
-    shift *= waste[:, :, None]
-    if problem.source_variance.any():
-        by_source = gradient @ problem.oxides.mT
-        weighted = by_source * (squared * problem.source_variance * shares)[:, None]
-        direct += weighted * by_source
-        shift += (weighted * shares[:, None]) @ problem.oxides
-    if problem.heel_errors:
-        _add_heel(problem, shares, gradient, direct, shift)
-    if by_retention is not None:
-        weighted = by_retention * (squared * problem.site.columns.retention_rsd**2 * glass)[:, None]
-        direct += (weighted * by_retention) @ problem.oxides.mT
-        shift += weighted * glass[:, None]
-    return direct, shift
-
-
-def _add_heel(
-    problem: Problem, shares: Floats, gradient: Floats, direct: Floats, shift: Floats
-) -> None:
-    """Where an error e of the batch's own moves with h of the heel's, e² becomes e² + (2e + h) h."""
-    errors, squared, heel = problem.heel_errors, problem.level.process**2, shares[:, HEEL, None]
-    assert errors is not None
-    sd, sources = np.sqrt(problem.analysis_variance), shares.shape[1]
-    own, carried = sd * shares[:, WASTE, None], errors.analysis_sd * heel
-    direct[:, :, WASTE] += squared * np.matvec(gradient**2, sd * carried)
-    direct[:, :, HEEL] += squared * np.matvec(gradient**2, errors.analysis_sd * (own + carried))
-    shift += squared * gradient * ((2 * own + carried) * carried)[:, None]
-
-    by_amount = problem.oxides * np.sqrt(problem.source_variance)[:, :, None]
-    per_share, per_heel = gradient @ by_amount.mT, gradient @ errors.shifts.mT
-    carried = per_heel * heel[:, None]
-    both = carried.copy()
-    both[:, :, :sources] += per_share * shares[:, None]
-    direct += squared * per_share * carried[:, :, :sources]
-    direct[:, :, HEEL] += squared * np.vecdot(per_heel, both)
-    shift += squared * (carried[:, :, :sources] * shares[:, None]) @ by_amount
-    shift += squared * (both * heel[:, None]) @ errors.shifts
-
-
-def _harm(bounded_errors: Floats, shares: Floats, gradient: Floats) -> Floats:
-    """(feeds, limits, sources): what the harmful errors take off a margin, for each source's share."""
-    effects = gradient[..., None, :, :] @ bounded_errors.mT
-    is_harmful = (effects * shares[:, WASTE_AND_HEEL, None, None]).sum(axis=1, keepdims=True) < 0
-    harm = np.zeros((len(shares), effects.shape[2], shares.shape[1]))
-    harm[:, :, WASTE_AND_HEEL] = -(effects * is_harmful).sum(axis=3).mT
-    return harm
 
 
 def _dosed(problem: Problem, x: Floats, value: Floats, by_source: Floats) -> Tangent:

@@ -48,6 +48,14 @@ class Batch(Record):
     unusualness: float | None = None
 
 
+class Adjustment(Record):
+    """A figure that the service put into a request."""
+
+    field: str
+    value: float
+    reason: str
+
+
 class Outcome(Record):
     """What became of one feed."""
 
@@ -77,6 +85,7 @@ class Outcome(Record):
     """The engine proved that no recipe has a higher loading."""
     min_chance: float | None = None
     """As demanded. None if no engine ran, and from release 0.1.0, which had no such limit."""
+    adjusted: tuple[Adjustment, ...] = ()
 
     def to_bytes(self) -> bytes:
         return msgspec.msgpack.encode(self)

@@ -88,7 +88,7 @@ class Trace(Spec):
     basis: Literal["retained", "batched"] = "retained"
     """Whether the maximum applies after melter losses or before them."""
     rsd: RelativeError = 0
-    """The relative standard deviation of its analysis, and the least that a live request may state."""
+    """The relative standard deviation of its analysis. A live request may not state less."""
 
 
 class Plant(Spec):

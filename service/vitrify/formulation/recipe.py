@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from vitrify.formulation.outcome import Batch, Outcome, PropertyFigures
+from vitrify.formulation.outcome import Adjustment, Batch, Outcome, PropertyFigures
 from vitrify.formulation.site import Site
 from vitrify.spec import Spec
 from vitrify.uncertainty.property_model import Origin, Scale
@@ -29,6 +29,14 @@ class Sourced(Spec):
     """The model version behind each property."""
     simulated: bool
     """True if any of them was trained on simulated data. Do not make glass from such an answer."""
+
+
+class Adjusted(Spec):
+    """A figure that the service put into the request."""
+
+    field: str
+    value: float
+    reason: str
 
 
 class PropertyResult(Spec):
@@ -85,9 +93,9 @@ class Glass(Sourced):
     feed_volume_l: float | None
     """The feed to transfer; null for a feed given as oxides."""
     water_l: float
-    """Dilution water to add."""
+    """The dilution water of the whole batch."""
     sucrose_kg: float
-    """Sucrose to add for the plant's carbon-to-nitrogen ratio."""
+    """The sucrose of the whole batch, for the plant's carbon-to-nitrogen ratio."""
     glass: dict[str, float]
     """Mass fractions, after melter losses."""
     batched_glass: dict[str, float] | None
@@ -107,7 +115,9 @@ class Glass(Sourced):
     taken_as_zero: tuple[str, ...]
     """Components that the feed did not mention."""
     below_detection: tuple[str, ...]
-    """Analytes that were counted at their detection limit."""
+    """Analytes that were counted at their detection limit. Every limit holds down to 0 of them."""
+    adjusted: tuple[Adjusted, ...] = ()
+    """Errors that were raised to the plant's least, and figures that had to be assumed."""
 
 
 class Recipe(Glass):
@@ -144,6 +154,8 @@ class Conflict(Sourced):
     and for models that are not smooth."""
     nearest_waste_loading: float | None
     """The highest loading that can be reached; null if no loading meets the other limits."""
+    adjusted: tuple[Adjusted, ...] = ()
+    """Errors that were raised to the plant's least, and figures that had to be assumed."""
 
 
 def describe_source(site: Site) -> dict[str, object]:
@@ -153,6 +165,10 @@ def describe_source(site: Site) -> dict[str, object]:
         for name, served in site.models.items()
     }
     return {"models": models, "simulated": site.simulated}
+
+
+def describe_adjustments(adjusted: tuple[Adjustment, ...]) -> tuple[Adjusted, ...]:
+    return tuple(Adjusted(field=own.field, value=own.value, reason=own.reason) for own in adjusted)
 
 
 def describe_properties(
@@ -209,6 +225,7 @@ def describe_glass(site: Site, outcome: Outcome, batch: Batch) -> dict[str, obje
         "counted_as_others": outcome.counted_as_others,
         "taken_as_zero": outcome.taken_as_zero,
         "below_detection": outcome.below_detection,
+        "adjusted": describe_adjustments(outcome.adjusted),
     }
 
 
@@ -249,5 +266,6 @@ def describe_conflict(site: Site, outcome: Outcome) -> Conflict:
         "conflict": outcome.limits,
         "smallest_conflict": outcome.smallest_conflict,
         "nearest_waste_loading": outcome.nearest_waste_loading,
+        "adjusted": describe_adjustments(outcome.adjusted),
     }
     return Conflict.model_validate(describe_source(site) | own)

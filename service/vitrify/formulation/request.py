@@ -105,21 +105,42 @@ class FeedRequest(Options):
     """The waste."""
 
 
-class OptimizeRequest(FeedRequest):
+class _Linked(Spec):
+    corrects: Name | None = None
+    """The id of any step of the batch that this corrects. Give `added_kg` too. Whatever else is
+    left out is the batch's."""
+    amends: Name | None = None
+    """The id of the batch's latest step, to say that figures given up to then were mistaken."""
+
+
+class OptimizeRequest(_Linked, Options):
     """One feed to formulate."""
 
-    corrects: Name | None = None
-    """The id of the formulation of which this is a later step."""
+    feed: Feed | None = None
+    """The waste. Only a request with `corrects` may leave it out."""
+
+
+class StepRequest(_Linked, FeedRequest):
+    """A request as it is solved and stored: with all that it took from its batch."""
 
 
 class VerifyRequest(Conditions):
     """A batch as it was really made."""
 
-    feed: Feed
-    """The waste, and the amount that was transferred."""
+    feed: Feed | None = None
+    """The waste, and the amount that was transferred. Needed without `formulation_id`."""
     additions_kg: dict[Name, Kilograms] = Field(max_length=100)
-    """The mass of each chemical that went in."""
+    """All of each chemical that went in."""
     formulation_id: Name | None = None
-    """The recipe that it was made from, to record it as made."""
+    """The id of any step of its batch, to record it as made. Whatever is left out here is the
+    batch's."""
+    amends: Name | None = None
+    """The id of the batch's latest step, to say that figures given up to then were mistaken."""
     monte_carlo_samples: Samples | None = None
     """Also check the process uncertainty by drawing this many batches."""
+
+    def as_step(self) -> OptimizeRequest:
+        """The same vessel, as a correction would describe it."""
+        shared = self.model_fields_set & OptimizeRequest.model_fields.keys()
+        own = {name: getattr(self, name) for name in shared}
+        return OptimizeRequest(added_kg=self.additions_kg, corrects=self.formulation_id, **own)

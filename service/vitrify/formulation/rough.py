@@ -1,8 +1,8 @@
 """What the independent check adds for trees and ReLU networks.
 
 The check first judges such a model's linear trend, as it would a smooth model. Here the trend gives
-way to a bound on the model itself over every dose within its interval, and every other bounded error,
-so that none of them can cross a split unseen.
+way to a bound on the model itself over every dose within its interval, and every other bounded
+error, so that none of them can cross a split unseen.
 """
 
 from typing import NamedTuple

@@ -96,6 +96,12 @@ class Vessel:
             charge = replace(charge, room=self.volumes.room(charge, feeds, analyses))
         return charge
 
+    def contents_l(self, feed: Feed) -> float:
+        """With a feed whose size is its own amount."""
+        analysis = self.read(feed)
+        self.volumes.require_volume(analysis)
+        return self.volumes.contents_l(analysis, _oxide_kg(feed, analysis))
+
     def errors_handed_on(self, feed: Feed, feed_oxide_kg: float, doses_kg: Floats) -> CarriedErrors:
         """What a heel of this batch will carry, once `doses_kg` have been added."""
         analysis = self.read(feed)

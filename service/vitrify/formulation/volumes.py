@@ -34,13 +34,17 @@ class Volumes:
                 raise InvalidInputError(cause, field)
         if not self.capacity_l:
             return
-        if analysis.oxide_kg_per_l is None:
-            raise InvalidInputError("the volume of a feed given as oxides is not known", CAPACITY)
+        self.require_volume(analysis)
         if (feed.vessel_volume_l or 0) > self.capacity_l:
             raise InvalidInputError(f"the vessel's capacity is {self.capacity_l:g} L", _LEVEL)
 
+    @staticmethod
+    def require_volume(analysis: Analysis) -> None:
+        if analysis.oxide_kg_per_l is None:
+            raise InvalidInputError("the volume of a feed given as oxides is not known", CAPACITY)
+
     def filling(self, feed: Feed, analysis: Analysis) -> tuple[float, Floats]:
-        """For a batch that is sized by its level: the litres above the heel, and a kg of each source.
+        """For a batch sized by its level: the litres above the heel, and in a kg of each source.
 
         Near the brim, a batch is filled so that it fits with every dose at the top of its interval.
         """

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from vitrify.engines.formulate import formulate
 from vitrify.errors import InvalidInputError
-from vitrify.formulation.request import ENGINE_OF_SETTING, OptimizeRequest
+from vitrify.formulation.request import ENGINE_OF_SETTING, StepRequest
 from vitrify.formulation.site import Site
 from vitrify.spec import Spec
 
@@ -44,8 +44,8 @@ class FeedReplay(Spec):
     """Newest first."""
 
 
-def replay(today: Site, proposed: Site, requests: Sequence[OptimizeRequest]) -> FeedReplay:
-    requests = requests or [OptimizeRequest(feed=feed) for feed in today.plant.reference_feeds]
+def replay(today: Site, proposed: Site, requests: Sequence[StepRequest]) -> FeedReplay:
+    requests = requests or [StepRequest(feed=feed) for feed in today.plant.reference_feeds]
     deadline, decided = time.monotonic() + TIME_LIMIT_S, {}
     for rows in _groups(requests, together=today.smooth and proposed.smooth):
         group = [requests[row] for row in rows]
@@ -65,17 +65,17 @@ def replay(today: Site, proposed: Site, requests: Sequence[OptimizeRequest]) -> 
     )
 
 
-def _groups(requests: Sequence[OptimizeRequest], *, together: bool) -> list[list[int]]:
+def _groups(requests: Sequence[StepRequest], *, together: bool) -> list[list[int]]:
     """Smooth models solve feeds with the same options far sooner in one call."""
     groups = defaultdict[str | int, list[int]](list)
     for row, request in enumerate(requests):
-        key = request.model_dump_json(exclude={"feed", "corrects", *_ENGINE_SETTINGS})
+        key = request.model_dump_json(exclude={"feed", "corrects", "amends", *_ENGINE_SETTINGS})
         groups[key if together else row].append(row)
     return list(groups.values())
 
 
 def _loadings(
-    site: Site, group: Sequence[OptimizeRequest], deadline: float
+    site: Site, group: Sequence[StepRequest], deadline: float
 ) -> Iterator[tuple[int, float | None]]:
     """By the quickest engine that fits: the one that was asked for may not take this model.
 

@@ -16,11 +16,12 @@ from sqlalchemy import Connection, bindparam, insert, select
 
 from vitrify.errors import ConflictError, InvalidInputError, NotFoundError
 from vitrify.formulation.outcome import Outcome, Status
-from vitrify.formulation.request import EngineName, OptimizeRequest, Options
+from vitrify.formulation.request import EngineName, Options, StepRequest
 from vitrify.spec import Name, Spec
 from vitrify.store import outcome_search
 from vitrify.store.outcome_rows import public_id
 from vitrify.store.schema import (
+    api_keys,
     model_set_members,
     model_sets,
     model_versions,
@@ -36,6 +37,11 @@ MOST_READ_FOR_TEXT = 250_000
 
 _PUBLIC_ID = re.compile(r"f_([0-7][0-9a-f]{15})([1-9a-f][0-9a-f]{0,14})")
 _INSERT = insert(outcomes).returning(outcomes.c.id)
+_WHOLE = (
+    select(outcomes, api_keys.c.name)
+    .outerjoin(api_keys)
+    .where(outcomes.c.token == bindparam("token"), outcomes.c.id == bindparam("number"))
+)
 _IS_CHOSEN = outcomes.c.id.in_(bindparam("numbers", expanding=True))
 _IS_SIMULATED = outcomes.c.model_set_id.in_(
     select(model_set_members.c.model_set_id)
@@ -67,8 +73,9 @@ class StoredOutcome:
     created_at: datetime
     purpose: Purpose
     model_set_id: int
-    request: OptimizeRequest
+    request: StepRequest
     outcome: Outcome
+    created_by: str | None = None
 
 
 @dataclass(frozen=True)
@@ -83,6 +90,7 @@ class UnreadRow:
     outcome: Outcome
     feed_id: str
     row: object
+    created_by: str | None
 
 
 class Result(NamedTuple):
@@ -160,7 +168,7 @@ class Page(Spec):
 
 def add(
     connection: Connection,
-    request: OptimizeRequest,
+    request: StepRequest,
     outcome: Outcome,
     *,
     model_set_id: int,
@@ -198,15 +206,16 @@ def get(connection: Connection, outcome_id: str) -> StoredOutcome:
 def get_any(connection: Connection, outcome_id: str) -> StoredOutcome | UnreadRow:
     row = None
     if parts := _PUBLIC_ID.fullmatch(outcome_id):
-        query = select(outcomes).filter_by(token=int(parts[1], 16), id=int(parts[2], 16))
-        row = connection.execute(query).first()
+        key = {"token": int(parts[1], 16), "number": int(parts[2], 16)}
+        row = connection.execute(_WHOLE, key).first()
     if row is None:
         raise NotFoundError("no formulation has this id")
-    heading = (outcome_id, row.created_at, _purpose(row.live), row.model_set_id)
+    heading = (outcome_id, row.created_at, purpose_of(row.live), row.model_set_id)
     asked, outcome = orjson.loads(row.request), Outcome.from_bytes(row.outcome)
     if as_typed := asked.pop("row", None):
-        return UnreadRow(*heading, Options.model_validate(asked), outcome, row.feed_id, as_typed)
-    return StoredOutcome(*heading, OptimizeRequest.model_validate(asked), outcome)
+        options = Options.model_validate(asked)
+        return UnreadRow(*heading, options, outcome, row.feed_id, as_typed, row.name)
+    return StoredOutcome(*heading, StepRequest.model_validate(asked), outcome, row.name)
 
 
 def page(connection: Connection, search: Search) -> Page:
@@ -215,7 +224,7 @@ def page(connection: Connection, search: Search) -> Page:
         Summary(
             id=public_id(row.token, row.id),
             created_at=row.created_at,
-            purpose=_purpose(row.live),
+            purpose=purpose_of(row.live),
             feed_id=row.feed_id,
             plant=row.name,
             plant_version=row.version,
@@ -268,5 +277,5 @@ def _newest(connection: Connection, search: Search) -> tuple[list[int], str | No
     return numbers, None if looked_at == among else public_id(0, looked_at.start)
 
 
-def _purpose(live: bool) -> Purpose:
+def purpose_of(live: bool) -> Purpose:
     return "live" if live else "planning"

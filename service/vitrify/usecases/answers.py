@@ -5,14 +5,30 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from vitrify.formulation.recipe import Conflict, Recipe, describe_conflict, describe_recipe
+from vitrify.formulation.request import Options
+from vitrify.spec import Spec
 from vitrify.store.outcomes import Heading, StoredOutcome, UnreadRow
 from vitrify.usecases.batch_rendering import cause_of
 from vitrify.usecases.service import Service
 
 
 class _Stored(Heading):
+    created_by: str | None
+    """The name of the key that asked; null for the command line."""
     request: dict[str, Any]
-    """What was asked, without the fields that were left at their defaults."""
+    """What was solved, with all that it took from its batch, and without the defaults."""
+
+
+class StillToAdd(Spec):
+    """What must go into the vessel now, beside the feed."""
+
+    additions_kg: dict[str, float]
+    """The `additions`, by chemical."""
+    water_l: float | None
+    """The batch's water, less `added_water_l`. Null if chemicals have gone in, and nothing is known
+    of the water."""
+    sucrose_kg: float | None
+    """The same, for sucrose."""
 
 
 class StoredRecipe(Recipe, _Stored):
@@ -20,6 +36,7 @@ class StoredRecipe(Recipe, _Stored):
 
     status: Literal["optimal"]
     """There is a recipe."""
+    still_to_add: StillToAdd
 
 
 class StoredConflict(Conflict, _Stored):
@@ -50,6 +67,7 @@ def describe(service: Service, stored: StoredOutcome | UnreadRow) -> Formulation
     fields: dict[str, Any] = {
         "id": stored.id,
         "created_at": stored.created_at,
+        "created_by": stored.created_by,
         "purpose": stored.purpose,
         "feed_id": stored.feed_id if isinstance(stored, UnreadRow) else stored.request.feed.id,
         "plant": source.plant_name,
@@ -58,8 +76,25 @@ def describe(service: Service, stored: StoredOutcome | UnreadRow) -> Formulation
         "status": outcome.status,
     }
     if outcome.status == "optimal":
-        return StoredRecipe(**dict(describe_recipe(site, outcome)) | fields)
+        recipe = describe_recipe(site, outcome)
+        return StoredRecipe(**dict(recipe) | fields, still_to_add=_rest(recipe, stored.request))
     fields["detail"] = cause_of(outcome)
     if outcome.status != "infeasible":
         return StoredFault(**fields)
+    for own in outcome.adjusted:
+        if own.field in outcome.limits:
+            fields["detail"] += f" ({own.field}: {own.reason})"
     return StoredConflict(**dict(describe_conflict(site, outcome)) | fields)
+
+
+def _rest(recipe: Recipe, request: Options) -> StillToAdd:
+    def left(whole: float, added: float | None) -> float | None:
+        if added is None:
+            return None if whole and any(request.added_kg.values()) else whole
+        return max(round(whole - added, 9), 0)
+
+    return StillToAdd(
+        additions_kg={dose.chemical: dose.mass_kg for dose in recipe.additions},
+        water_l=left(recipe.water_l, request.added_water_l),
+        sucrose_kg=left(recipe.sucrose_kg, request.added_sucrose_kg),
+    )

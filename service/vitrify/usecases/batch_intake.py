@@ -19,6 +19,7 @@ from vitrify.usecases.aside import Call, aside
 from vitrify.usecases.batch_splitting import BatchRequest, split_chunks, split_file
 from vitrify.usecases.documents import validate
 from vitrify.usecases.service import Service
+from vitrify.usecases.steps.heels import with_heel
 
 _ROWS_A_TRANSACTION = 2048
 _SMALL_WORKBOOK_S = 30.0
@@ -66,6 +67,8 @@ def _split(service: Service, file: FeedFile, target: Path) -> tuple[BatchRequest
         if list(site.plant.traces) != traces or not site.smooth:
             usual_engine = choose_engine(site, Options(), for_batch=True)
             request = run(split_file, *arguments, list(site.plant.traces), target, usual_engine)
+    options = with_heel(service, request.options, model_set_id)
+    request = request.model_copy(update={"options": options})
     for check_options in (Demands.of, Vessel.of, choose_engine):
         check_options(site, request.options)
     return request, model_set_id

@@ -11,7 +11,7 @@ from pydantic import JsonValue
 
 from vitrify.arrays import Integers
 from vitrify.errors import ConflictError, InvalidInputError
-from vitrify.formulation.request import OptimizeRequest
+from vitrify.formulation.request import StepRequest
 from vitrify.formulation.site import ServedModel
 from vitrify.learning.objection import Objection
 from vitrify.learning.promotion import objections_to, with_model
@@ -59,7 +59,7 @@ class Brief(NamedTuple):
     """Those that the champion was trained on, parsed."""
     measurements: list[Measurement]
     """Oldest first."""
-    requests: list[OptimizeRequest]
+    requests: list[StepRequest]
     left_out: dict[str, int]
     """How many further measurements there are, by the reason why they are not trained on."""
     has_new_settings: bool

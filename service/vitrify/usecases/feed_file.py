@@ -25,16 +25,16 @@ def holds_one_request(path: Path) -> bool:
 def read_request(path: Path, unit: str | None, options: Mapping[str, object]) -> OptimizeRequest:
     """A whole request, or a bare feed. `unit` serves if the feed names none."""
     document = parse_json(path.read_bytes())
-    if not isinstance(document, dict) or "feed" not in document:
+    if not isinstance(document, dict) or document.keys().isdisjoint({"feed", "corrects"}):
         document = {"feed": document}
-    feed = document["feed"]
+    feed = document.get("feed")
     if isinstance(feed, dict):
         if unit is None and "unit" not in feed:
             raise InvalidInputError("the file names no unit: add one, or pass --unit", "feed.unit")
         own_unit = str(feed.setdefault("unit", unit))
         if unit is not None and own_unit.strip().lower() != unit.strip().lower():
             raise InvalidInputError(f"the file says {own_unit}, but --unit is {unit}", "feed.unit")
-        if all(feed.get(size) is None for size in SIZES):
+        if "corrects" not in document and all(feed.get(size) is None for size in SIZES):
             feed["glass_mass_kg"] = DEFAULT_GLASS_MASS_KG
     return validate(OptimizeRequest, merged_options(document, options))
 

@@ -20,9 +20,9 @@ from vitrify.usecases.service import Service
 _LAST_DIGITS = 1e-9
 """Processors differ in the last digits of the same sum."""
 _STRICTER_DEFAULTS = (
-    "Today's defaults are stricter. The original was formulated before there was a limit on the "
-    "chance of meeting every property limit (`min_chance`). Without that limit the same loading, "
-    "or the same conflict, comes out again."
+    "Today's defaults are stricter. The original was formulated with no limit on the chance of "
+    "meeting every property limit (`min_chance`), and with any heel or value below detection taken "
+    "as exact. On those terms the same loading, or the same conflict, comes out again."
 )
 
 
@@ -32,7 +32,7 @@ class Replay(Spec):
     matches: bool
     """Whether it gave the same masses and loading, or the same conflict."""
     why_different: str | None
-    """Given if the original is from before `min_chance`, and comes out again without that limit."""
+    """Given if the original is from release 0.1.0, and comes out again on its looser terms."""
     original: Formulation
     """What is stored."""
     replayed: Formulation
@@ -55,10 +55,12 @@ def replay_formulation(service: Service, formulation_id: str) -> Replay:
         stored = outcomes.get_any(connection, formulation_id)
     original, run = stored.outcome, partial(service.run, stored.model_set_id)
     again = _solve_again(run, stored, service.settings.time_limit_s)
+    again.adjusted = original.adjusted
     matches, is_explained = _same_answer(original, again), False
-    if not matches and original.min_chance is None and original.status in ("optimal", "infeasible"):
+    is_older = original.min_chance is None and original.status in ("optimal", "infeasible")
+    if not matches and is_older and isinstance(stored, StoredOutcome):
         as_then = partial(run, tasks.without_least_chance)
-        looser = _solve_again(as_then, stored, service.settings.time_limit_s)
+        looser = _solve_again(as_then, _taken_as_exact(stored), service.settings.time_limit_s)
         is_explained = _as_good(original, looser) and not _as_good(original, again)
     return Replay(
         matches=matches,
@@ -81,6 +83,15 @@ def _solve_again(
         deadline = time.monotonic() + time_limit_s
         outcome = run(tasks.until, deadline, tasks.solve_one, stored.request)
     return outcome
+
+
+def _taken_as_exact(stored: StoredOutcome) -> StoredOutcome:
+    feed, heel = stored.request.feed, stored.request.heel
+    exact = {
+        "feed": feed.model_copy(update={"below_detection": ()}),
+        "heel": heel and heel.model_copy(update={"rsd": 0.0}),
+    }
+    return replace(stored, request=stored.request.model_copy(update=exact))
 
 
 def _as_good(first: Outcome, second: Outcome) -> bool:

@@ -11,17 +11,16 @@ import orjson
 from vitrify.chemistry.components import glass_fractions
 from vitrify.errors import InvalidInputError, TooLargeError
 from vitrify.formulation.prediction import PredictRequest, predict
-from vitrify.formulation.recipe import PropertyResult, describe_properties
+from vitrify.formulation.recipe import PropertyResult
 from vitrify.formulation.site import Site
 from vitrify.learning.expectation import Expectation
 from vitrify.learning.samples import in_components
 from vitrify.learning.specimen import MOST_VALUES, Composition, Reading, Specimen, Specimens
 from vitrify.learning.units import checked_value
-from vitrify.store import outcomes, steps
 from vitrify.store.measurements import Measurement
 from vitrify.store.schema import now
-from vitrify.usecases.links import plant_of_step
 from vitrify.usecases.service import Service
+from vitrify.usecases.steps.record import MelterBatch
 
 IS_THE_PREDICTION = "it repeats the prediction, or an end of its interval"
 _SAME_CELSIUS = 1.0
@@ -95,16 +94,11 @@ def _subject(
     service: Service, specimen: Specimen, plant: str | None, set_id: int | None, field: str
 ) -> _Subject:
     if specimen.formulation_id:
-        plant_of_step(service, specimen.formulation_id, f"{field}.formulation_id", plant)
-        made = _as_made(service, specimen.formulation_id)
-        if made and specimen.glass is None:
-            return made
+        link = f"{field}.formulation_id"
+        batch = MelterBatch.named_in(service, specimen.formulation_id, link, plant)
         if specimen.glass is None:
-            cause = "it gave no recipe and no batch of it was verified: give `glass` as well"
-            raise InvalidInputError(cause, f"{field}.formulation_id")
-        with service.database.read() as connection:
-            stored = outcomes.get(connection, specimen.formulation_id)
-        set_id = made.model_set_id if made else stored.model_set_id
+            return _as_made(batch, link)
+        set_id = batch.latest.stored.model_set_id
     assert set_id is not None and specimen.glass is not None
     own = service.site(set_id).plant
     fractions = glass_fractions(specimen.glass, own.components, f"{field}.glass")
@@ -112,25 +106,19 @@ def _subject(
     return _Subject(set_id, glass, specimen.composition or "analysed", {}, own.confidence)
 
 
-def _as_made(service: Service, formulation_id: str) -> _Subject | None:
-    """The batch's last verification or, with none, its last recipe."""
-    with service.database.read() as connection:
-        verified = steps.verifications_of(connection, formulation_id)[-1:]
-        ids = [] if verified else steps.steps_of(connection, formulation_id)
-        planned = [outcomes.get(connection, step) for step in ids]
-    for row in verified:
-        said = orjson.loads(row.verdict)
-        results = {name: PropertyResult(**own) for name, own in said["properties"].items()}
-        glass, confidence = said["glass"], said["confidence"]
-        return _Subject(row.model_set_id, glass, "as_made", results, confidence, row.id)
-    for stored in reversed(planned):
-        if batch := stored.outcome.batch:
-            site = service.site(stored.model_set_id)
-            described = describe_properties(site, batch.properties)
-            results = {name: PropertyResult.model_validate(it) for name, it in described.items()}
-            glass = dict(zip(site.plant.components, batch.glass, strict=False))  # less the traces
-            return _Subject(stored.model_set_id, glass, "planned", results, batch.confidence)
-    return None
+def _as_made(batch: MelterBatch, field: str) -> _Subject:
+    if batch.what_if:
+        cause = f"that is a what-if, not a step that was made: name {batch.id}, or give `glass` too"
+        raise InvalidInputError(cause, field)
+    if (step := batch.as_made) is None or (made := step.glass) is None:
+        cause = "its batch ended with no recipe, and was not verified since: give `glass` as well"
+        raise InvalidInputError(cause, field)
+    subject = _Subject(
+        step.stored.model_set_id, made.glass, "planned", made.properties, made.confidence
+    )
+    if step.is_verification:
+        subject.composition, subject.verification_id = "as_made", step.id
+    return subject
 
 
 def _predict_given_glasses(service: Service, subjects: Sequence[_Subject]) -> None:

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from vitrify.chemistry.property_units import same_unit
 from vitrify.errors import ConflictError, InvalidInputError
-from vitrify.formulation.request import OptimizeRequest
+from vitrify.formulation.request import StepRequest
 from vitrify.formulation.site import ServedModel
 from vitrify.learning.objection import Objection
 from vitrify.learning.record import record_of
@@ -165,7 +165,7 @@ def _why_left_out(
     return next((reason for reason, applies in reasons.items() if applies), None)
 
 
-def _recent_requests(connection: Connection, plant: str) -> list[OptimizeRequest]:
+def _recent_requests(connection: Connection, plant: str) -> list[StepRequest]:
     page = outcomes.page(connection, outcomes.Search(plant=plant, limit=_FEEDS_REPLAYED))
     solved = (line for line in page.formulations if line.status in ("optimal", "infeasible"))
     return [outcomes.get(connection, line.id).request for line in solved]

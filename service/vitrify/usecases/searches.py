@@ -1,6 +1,6 @@
 """Evolutionary searches that are too long for one request."""
 
-from vitrify.formulation.request import FeedRequest, Generations, OptimizeRequest
+from vitrify.formulation.request import FeedRequest, Generations, StepRequest
 from vitrify.spec import Spec
 from vitrify.usecases.searching import Checkpoint, task_of
 from vitrify.usecases.service import Service
@@ -14,9 +14,9 @@ class SearchRequest(FeedRequest):
     generations: Generations = 2000
     """How long to search."""
 
-    def as_formulation(self) -> OptimizeRequest:
+    def as_formulation(self) -> StepRequest:
         """What is stored with the answer, and gives that answer again."""
-        return OptimizeRequest.model_validate(dict(self) | {"engine": "evolutionary"})
+        return StepRequest.model_validate(dict(self) | {"engine": "evolutionary"})
 
 
 class SearchResult(Spec):
@@ -29,8 +29,7 @@ class SearchResult(Spec):
     waste_loading: float | None
 
 
-def first_checkpoint(service: Service, request: SearchRequest) -> Checkpoint:
+def first_checkpoint(service: Service, request: SearchRequest, model_set_id: int) -> Checkpoint:
     """Refuses a wrong request now, before it is queued."""
-    model_set_id = service.serving_set_id(request.plant)
     task_of(service.site(model_set_id), request.as_formulation())
     return Checkpoint(model_set_id)

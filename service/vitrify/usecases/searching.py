@@ -11,7 +11,7 @@ from vitrify.engines.evolutionary.conclusion import conclude
 from vitrify.engines.evolutionary.evolution import EPOCH, State, advance
 from vitrify.engines.task import Brief, Task
 from vitrify.formulation.outcome import Outcome
-from vitrify.formulation.request import OptimizeRequest
+from vitrify.formulation.request import FeedRequest
 from vitrify.formulation.site import Site
 from vitrify.usecases.tasks import as_answer
 
@@ -36,17 +36,17 @@ class Checkpoint(NamedTuple):
         return cls(model_set_id, State(int(arrays.pop("generation")), **arrays))
 
 
-def task_of(site: Site, request: OptimizeRequest) -> Task:
+def task_of(site: Site, request: FeedRequest) -> Task:
     """Raises `InvalidInputError` for a request that cannot be searched."""
     choose_engine(site, request)
     brief = Brief.of(site, request)
     return brief.task([request.feed], [brief.vessel.read(request.feed)], math.inf)
 
 
-def run_epoch(site: Site, request: OptimizeRequest, state: State | None, last: int) -> State:
+def run_epoch(site: Site, request: FeedRequest, state: State | None, last: int) -> State:
     until = min((state.generation if state else 0) + EPOCH, last)
     return advance(task_of(site, request), state, until)
 
 
-def finish(site: Site, request: OptimizeRequest, state: State) -> Outcome:
+def finish(site: Site, request: FeedRequest, state: State) -> Outcome:
     return as_answer(site, request, conclude(task_of(site, request), state))

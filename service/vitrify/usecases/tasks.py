@@ -14,7 +14,7 @@ from vitrify.analysis.conflict import smallest_conflict
 from vitrify.engines.formulate import formulate, require_answer
 from vitrify.formulation.outcome import Batch, Outcome
 from vitrify.formulation.prediction import PredictRequest, describe_predictions
-from vitrify.formulation.request import OptimizeRequest
+from vitrify.formulation.request import FeedRequest
 from vitrify.formulation.site import Site
 
 MOST_SECONDS_FOR_A_CONFLICT = 10.0
@@ -38,7 +38,7 @@ def without_least_chance(site: Site, solve: Callable[..., _Result], *args: objec
     return solve(Site(site.plant.model_copy(update={"min_chance": 0.0}), site.models), *args)
 
 
-def solve_one(site: Site, request: OptimizeRequest, time_limit_s: float) -> Outcome:
+def solve_one(site: Site, request: FeedRequest, time_limit_s: float) -> Outcome:
     started = time.monotonic()
     (outcome,) = formulate(site, [request.feed], request, time_limit_s)
     spent_s = time.monotonic() - started
@@ -47,7 +47,7 @@ def solve_one(site: Site, request: OptimizeRequest, time_limit_s: float) -> Outc
 
 def as_answer(
     site: Site,
-    request: OptimizeRequest,
+    request: FeedRequest,
     outcome: Outcome,
     spare_s: float = math.inf,
     solve_s: float = 0,
@@ -67,13 +67,13 @@ def predict_as_json(site: Site, request: PredictRequest) -> str:
     return orjson.dumps(describe_predictions(site, request)).decode()
 
 
-def explain(site: Site, request: OptimizeRequest, time_limit_s: float) -> explanation.Explanation:
+def explain(site: Site, request: FeedRequest, time_limit_s: float) -> explanation.Explanation:
     return explanation.explain(Case.of(site, request), time.monotonic() + time_limit_s)
 
 
 def flexibility(
     site: Site,
-    request: OptimizeRequest,
+    request: FeedRequest,
     batch: Batch | None,
     question: drift.FlexibilityRequest,
     time_limit_s: float,
@@ -84,6 +84,6 @@ def flexibility(
 
 
 def simulate(
-    site: Site, request: OptimizeRequest, batch: Batch, samples: int
+    site: Site, request: FeedRequest, batch: Batch, samples: int
 ) -> monte_carlo.MonteCarlo:
     return monte_carlo.simulate(Case.of(site, request), batch, samples)

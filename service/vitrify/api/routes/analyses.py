@@ -8,7 +8,8 @@ from vitrify.analysis.monte_carlo import MonteCarlo, MonteCarloRequest
 from vitrify.api.context import TheService, reply
 from vitrify.api.guard import guarded_router
 from vitrify.api.problems import documented
-from vitrify.usecases import analyses, corrections
+from vitrify.usecases import analyses
+from vitrify.usecases.steps.listing import Steps, steps_of
 
 router = guarded_router("formulations")
 
@@ -45,7 +46,7 @@ def run_monte_carlo(
     return reply(analyses.monte_carlo(service, id, request or MonteCarloRequest()))
 
 
-@router.get("/formulations/{id}/steps", response_model=corrections.Steps, responses=documented(404))
+@router.get("/formulations/{id}/steps", response_model=Steps, responses=documented(404))
 def list_steps(id: str, service: TheService) -> Response:
-    """Every recipe, correction and verification of the same batch."""
-    return reply(corrections.steps_of(service, id))
+    """The state of a batch and all its steps, from the id of any of them."""
+    return reply(steps_of(service, id))

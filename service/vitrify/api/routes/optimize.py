@@ -1,8 +1,6 @@
 """`/v1/optimize`, and corrections."""
 
 import time
-from collections.abc import Callable
-from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Body, Response
@@ -11,7 +9,6 @@ from vitrify.api import problems
 from vitrify.api.context import Caller, IdempotencyKey, TheMetrics, TheService, reply, stored_at
 from vitrify.api.guard import guarded_router
 from vitrify.api.metrics import Metrics
-from vitrify.formulation.outcome import Outcome
 from vitrify.formulation.recipe import Conflict
 from vitrify.formulation.request import OptimizeRequest
 from vitrify.formulation.site import Site
@@ -19,11 +16,7 @@ from vitrify.store.keys import ApiKey
 from vitrify.store.outcomes import Heading, StoredOutcome
 from vitrify.usecases import optimize as usecase
 from vitrify.usecases.answers import StoredRecipe
-from vitrify.usecases.corrections import (
-    Correction,
-    correction_request,
-    require_room,
-)
+from vitrify.usecases.corrections import Correction, CorrectionOf
 from vitrify.usecases.service import Service
 
 router = guarded_router("formulations")
@@ -85,18 +78,16 @@ def correct_batch(
     idempotency_key: IdempotencyKey = None,
 ) -> Response:
     """The least further additions that make acceptable what is in the vessel."""
-    request = correction_request(service, id, correction)
-    check = partial(require_room, request, correction.vessel_capacity_l)
-    return _formulate(request, service, caller, metrics, idempotency_key, check)
+    request = CorrectionOf(formulation_id=id, correction=correction)
+    return _formulate(request, service, caller, metrics, idempotency_key)
 
 
 def _formulate(
-    request: OptimizeRequest,
+    request: OptimizeRequest | CorrectionOf,
     service: Service,
     caller: ApiKey,
     metrics: Metrics,
     idempotency_key: str | None,
-    check: Callable[[Site, Outcome], None] | None = None,
 ) -> Response:
     started = time.perf_counter()
 
@@ -105,7 +96,7 @@ def _formulate(
             metrics.count_outcome(site, stored, time.perf_counter() - started)
 
     answer, is_repeat = usecase.optimize(
-        service, request, caller.purpose, caller, idempotency_key, check=check, on_stored=count
+        service, request, caller.purpose, caller, idempotency_key, on_stored=count
     )
     headers = stored_at("formulations", answer.id, is_repeat)
     if isinstance(answer, StoredRecipe):

@@ -7,6 +7,8 @@ from vitrify.api.guard import guarded_router
 from vitrify.api.problems import documented
 from vitrify.formulation.request import VerifyRequest
 from vitrify.usecases import verify as usecase
+from vitrify.usecases.steps import verifications
+from vitrify.usecases.steps.verifications import Verification
 
 router = guarded_router("formulations")
 
@@ -14,7 +16,7 @@ router = guarded_router("formulations")
 @router.post(
     "/verify",
     summary="Judge a batch as it was made",
-    response_model=usecase.Verification,
+    response_model=Verification,
     response_description="The glass, and whether it is acceptable",
     responses=documented(400, 409, 413),
 )
@@ -31,10 +33,10 @@ def verify(
 
 @router.get(
     "/verifications/{id}",
-    response_model=usecase.Verification,
+    response_model=Verification,
     response_description="The judgement as it was given",
     responses=documented(404),
 )
 def get_verification(id: str, service: TheService) -> Response:
     """A batch that was judged before."""
-    return reply(usecase.get_verification(service, id))
+    return reply(verifications.get_verification(service, id))

@@ -162,11 +162,13 @@ def test_a_correction_must_fit_the_vessel(client, feed):
     refusal = _post(client, path, too_much | {"vessel_capacity_l": 1510}, 422)
     assert refusal["field"] == "vessel_capacity_l"
     taken_l = float(refusal["detail"].split("batch to ")[1].split()[0])
-    assert 1560 < taken_l < 1600
-    _post(client, path, too_much | {"vessel_capacity_l": taken_l - 1}, 422)
-    roomy = _post(client, path, too_much | {"vessel_capacity_l": taken_l + 1})
-    _post(client, f"formulations/{roomy['id']}/corrections", too_much)
-    assert len(client.get(f"/v1/formulations/{recipe['id']}/steps").json()["formulations"]) == 4
+    assert taken_l == pytest.approx(1560)
+    tight = _post(client, path, too_much | {"vessel_capacity_l": 1561}, 422)
+    assert "vessel_capacity_l" in tight["conflict"]
+    roomy = _post(client, path, too_much | {"vessel_capacity_l": 1600})
+    again = _post(client, f"formulations/{roomy['id']}/corrections", too_much)
+    assert (again["additions"], again["request"]["vessel_capacity_l"]) == (roomy["additions"], 1600)
+    assert len(client.get(f"/v1/formulations/{recipe['id']}/steps").json()["formulations"]) == 5
 
 
 def test_a_repeated_verification_says_so(client, feed):
