@@ -17,10 +17,11 @@ def _heel(**changes):
 
 
 @pytest.mark.parametrize("size", SIZES)
-def test_a_tiny_batch_is_refused_by_its_size(size):
+@pytest.mark.parametrize("count", [4, pytest.param(13, marks=pytest.mark.slow)])
+def test_a_tiny_batch_is_refused_by_its_size(size, count):
     outcomes = [
         solve(plants.starter(), changed(AP107, **{size: amount}))
-        for amount in np.logspace(-6, 0, 13).tolist()
+        for amount in np.logspace(-6, 0, count).tolist()
     ]
     assert (outcomes[0].status, outcomes[0].field) == ("invalid", f"feed.{size}")
     assert outcomes[-1].status == "optimal"

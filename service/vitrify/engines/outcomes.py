@@ -9,6 +9,7 @@ from vitrify.arrays import Flags
 from vitrify.engines.checked import Checked, spare
 from vitrify.engines.sqp import engine as sqp
 from vitrify.engines.task import Task
+from vitrify.engines.whole_steps import rounding_kg
 from vitrify.formulation.check import BINDING_CUSHIONS
 from vitrify.formulation.figures import batches
 from vitrify.formulation.limits import LEAST_LOADING
@@ -94,7 +95,7 @@ def _refusal(task: Task, checked: Checked, row: int, engine: str) -> Outcome:
         message += f", without {', '.join(missing)}"
     if demands.margin_sd:
         message += f", with a margin of {demands.margin_sd:g} standard deviations"
-    if problem.rounding_kg[row].sum() * problem.per_kg_origin[row] > COARSE:
+    if rounding_kg(problem)[row] * problem.per_kg_origin[row] > COARSE:
         message += "; the steps of the scales are coarse for so small a batch"
     limits = tuple(in_the_way)
     return Outcome(

@@ -47,6 +47,14 @@ class Discrete(NamedTuple):
         free = None if most is None else max(most - int(np.count_nonzero(added_kg)), 0)
         return cls(free, added_kg == 0, least_kg, bag_kg).if_any()
 
+    @classmethod
+    def in_steps(cls, own: "Discrete | None", site: Site) -> "Discrete":
+        """Those choices, with a step of its scale as the bag of each chemical that has none."""
+        step_kg = site.resolution_kg
+        if own is None:
+            return cls(None, np.ones(len(step_kg), bool), np.zeros_like(step_kg), step_kg)
+        return own._replace(bag_kg=np.where(own.bag_kg > 0, own.bag_kg, step_kg))
+
     def if_any(self) -> "Discrete | None":
         applies = self.max_chemicals is not None or self.least_dose_kg.any() or self.bag_kg.any()
         return self if applies else None

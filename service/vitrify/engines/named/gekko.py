@@ -15,11 +15,16 @@ from vitrify.engines.outcomes import outcomes_of
 from vitrify.engines.smooth import require_smooth
 from vitrify.engines.solution import AGREEMENT, Solution
 from vitrify.engines.task import Task
+from vitrify.engines.whole_steps import with_whole_steps
 from vitrify.formulation.outcome import Outcome
 from vitrify.formulation.problem import Problem
 
 
 def answer(task: Task, *, whole: bool = False) -> list[Outcome]:
+    return with_whole_steps(partial(_answer, whole=whole), task)
+
+
+def _answer(task: Task, whole: bool) -> list[Outcome]:
     direct = solve_and_check(task)
     outcomes = outcomes_of(task, direct, "sqp")
     refine = partial(_refine, task, whole)

@@ -9,6 +9,7 @@ from vitrify.engines.outcomes import outcomes_of
 from vitrify.engines.solution import Solution
 from vitrify.engines.sqp import engine as sqp
 from vitrify.engines.task import Task
+from vitrify.engines.whole_steps import with_whole_steps
 from vitrify.formulation.outcome import Outcome
 from vitrify.formulation.problem import Problem
 
@@ -29,7 +30,7 @@ def solve_and_check(task: Task) -> Checked:
 
 
 def answer(task: Task) -> list[Outcome]:
-    return outcomes_of(task, solve_and_check(task), "sqp")
+    return with_whole_steps(lambda own: outcomes_of(own, solve_and_check(own), "sqp"), task)
 
 
 ENGINE = Engine(answer, smooth.require_smooth, LOCK_STEP_FEEDS, chunk_rows=256)
