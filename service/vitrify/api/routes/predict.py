@@ -20,5 +20,5 @@ router = guarded_router("predictions")
 )
 @body_limit(32_000_000)
 def predict(request: PredictRequest, service: TheService) -> Response:
-    """Each property with its interval, and whether the glass is in the models' range."""
+    """Each property with its interval, each rule's value, and the limits that the glass breaks."""
     return reply(analyses.predict(service, request))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Literal
 
-from vitrify.formulation.prediction import Prediction, PredictRequest, predict
+from vitrify.formulation.prediction import PredictedGlass, PredictRequest, predict
 from vitrify.formulation.recipe import Sourced, describe_source
 from vitrify.formulation.site import Site
 from vitrify.learning.experiments.candidates import chance_of_passing
@@ -17,7 +17,7 @@ NOTICE = (
 )
 
 
-class Experiment(Prediction):
+class Experiment(PredictedGlass):
     """A glass to melt and measure in the laboratory. It is not a recipe."""
 
     kind: Literal["experiment"] = "experiment"
@@ -62,8 +62,9 @@ def suggest(
     for pick in picks:
         feed = int(pick.feed[0])
         composition = dict(zip(components, pick.glass[0, : len(components)].tolist(), strict=True))
+        (predicted,) = predict(site, PredictRequest(glasses=[composition])).predictions
         experiment = Experiment(
-            **dict(predict(site, PredictRequest(glasses=[composition])).predictions[0]),
+            **{name: getattr(predicted, name) for name in PredictedGlass.model_fields},
             composition=composition,
             feed_index=feed,
             feed_id=request.feeds[feed].id,
