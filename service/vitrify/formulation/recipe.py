@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from vitrify.formulation.outcome import Batch, Outcome, PropertyFigures
+from vitrify.formulation.rule_values import RuleResult, describe_rules
 from vitrify.formulation.site import Site
 from vitrify.spec import Spec
 from vitrify.uncertainty.property_model import Origin, Scale
@@ -94,6 +95,8 @@ class Glass(Sourced):
     """Mass fractions before melter losses; null for a plant that loses nothing."""
     traces: dict[str, TraceResult]
     properties: dict[str, PropertyResult]
+    rules: dict[str, RuleResult] | None = None
+    """Null only in a verification that release 0.1.0 stored."""
     confidence: float
     """The level of every interval."""
     chance_within_limits: float | None = None
@@ -203,6 +206,7 @@ def describe_glass(site: Site, outcome: Outcome, batch: Batch) -> dict[str, obje
             for (name, trace), amount in zip(plant.traces.items(), batch.glass[count:], strict=True)
         },
         "properties": describe_properties(site, batch.properties, outcome.limits),
+        "rules": describe_rules(site, [batch.glass])[0],
         "confidence": batch.confidence,
         "chance_within_limits": batch.chance_within_limits,
         "unusualness": batch.unusualness,
