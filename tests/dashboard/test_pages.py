@@ -99,6 +99,16 @@ def test_a_reference_feed_gives_the_stored_recipe_and_a_front(tab, admin):
     tab.keep_picture("formulation")
 
 
+def test_a_recipe_shows_its_rules(tab, admin, feed):
+    plant = admin.get("/v1/plants/demo-law").json()["definition"]
+    plant["rules"] = {"total_alkali": {"weights": {"Na2O": 1, "K2O": 0.66}, "maximum": 0.2}}
+    admin.post("/v1/plants", json=plant | {"reference_feeds": []}).raise_for_status()
+    recipe = formulate(admin, feed)
+    value = f"{recipe['rules']['total_alkali']['value']:.5g}"
+    tab.go(f"history/{recipe['id']}", "Rules", "total alkali", "as poured", value, "binds")
+    tab.keep_picture("rules")
+
+
 def test_pasted_cells_give_one_recipe_whichever_way_they_lie(tab, admin, feed):
     cells = {"volume_l": 1000, **feed["composition"]}
     expected = f"{100 * formulate(admin, feed)['waste_loading']:.2f}"

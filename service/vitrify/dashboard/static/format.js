@@ -8,6 +8,7 @@ const formatter = (options) => {
 
 export const count = formatter({ maximumFractionDigits: 0 });
 export const significant = formatter({ maximumSignificantDigits: 3 });
+export const precise = formatter({ maximumSignificantDigits: 5 });
 export const signed = formatter({ maximumSignificantDigits: 2, signDisplay: "exceptZero" });
 export const percent = formatter({ style: "percent", maximumFractionDigits: 1 });
 /** A chance is never rounded up, so that it never reads as a certainty. */

@@ -55,7 +55,22 @@ function recipe(own) {
       ),
       card("Properties", `${format.percent(own.confidence)} intervals against limits`, intervals(own.properties)),
     ),
+    rulesCard(own),
   ];
+}
+
+function rulesCard({ rules, binding }) {
+  const rows = Object.entries(rules ?? {}).map(([name, rule]) => ({ name, ...rule }));
+  const limit = (side, index) => ({ name, limits }) =>
+    [binding.includes(`${name}.${side}`) && [h("span.badge.warn", "binds"), " "], format.precise(limits[index])];
+  const columns = {
+    Rule: (rule) => format.words(rule.name),
+    Glass: (rule) => (rule.basis === "batched" ? "before melter losses" : "as poured"),
+    "#Minimum": limit("minimum", 0),
+    "#Value": (rule) => h("strong", format.precise(rule.value)),
+    "#Maximum": limit("maximum", 1),
+  };
+  return rows.length > 0 && card("Rules", "weighted sums of mass fractions", table(columns, rows));
 }
 
 function conflict({ conflict: inTheWay, smallest_conflict, nearest_waste_loading }) {
