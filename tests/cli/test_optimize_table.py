@@ -29,6 +29,7 @@ def test_a_table_gives_csv_on_standard_output_and_an_account_beside_it(run):
     assert (good["confidence"], good["additions_kg.zircon"]) == ("0.95", "0.0")
     assert "1 optimal, 1 invalid" in result.stderr
     assert "simulated" in result.stderr
+    assert "% overall" in result.stderr
 
 
 def test_the_suffix_chooses_the_format(run, tmp_path, feed):

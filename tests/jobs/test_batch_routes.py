@@ -52,6 +52,18 @@ def test_rows_have_a_cost_and_a_bad_rsd_is_named_as_typed(client, run, feed):
     assert [reply.json()["field"] for reply in alone[1:]] == ["feed.rsd", "feed.rsd.Na"]
 
 
+def test_the_overall_loading_is_all_the_waste_over_all_the_glass(client, run, feed):
+    sulfate = feed | {"volume_l": 9000, "composition": feed["composition"] | {"SO4": 0.2}}
+    glass = dict(zip(simulation.COMPONENTS, simulation.REAL_GLASSES[0].tolist(), strict=True))
+    heel = {"composition": glass, "oxide_mass_kg": 100, "waste_loading": 0.25}
+    _, batch = run(client, json={"feeds": [feed, sulfate, feed | {"rsd": 7}], "heel": heel})
+    summary = batch["summary"]
+    assert summary["statuses"]["optimal"] == 2
+    overall = (summary["feed_oxide_kg"] + 2 * 25) / summary["glass_mass_kg"]
+    assert summary["waste_loading"]["overall"] == pytest.approx(overall)
+    assert summary["waste_loading"]["mean"] > overall + 0.01
+
+
 def test_a_batch_in_workers_matches_single_requests_and_its_own_rows(client, run, table):
     place, batch = run(client, table(600))
     rows, summary = rows_of(client, place), batch["summary"]

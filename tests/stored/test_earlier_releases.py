@@ -4,6 +4,7 @@ import json
 import lzma
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
 from fastapi.testclient import TestClient
@@ -13,9 +14,11 @@ from vitrify.api.app import create_app
 from vitrify.formulation.prediction import PredictRequest, predict
 from vitrify.formulation.recipe import describe_recipe
 from vitrify.settings import Settings
+from vitrify.store import batches
 from vitrify.store import outcomes as outcome_store
 from vitrify.uncertainty.property_model import PropertyModel
 from vitrify.usecases import tasks
+from vitrify.usecases.batch_tally import Tally
 from vitrify.usecases.keys import set_up_admin_key
 from vitrify.usecases.models import export_model
 from vitrify.usecases.service import open_service
@@ -48,6 +51,16 @@ def test_every_answer_reads_as_it_did(stored):
     _, api, answers = stored
     for path, then in answers.items():
         assert _as_then(api.get(path).json(), then) == then, path
+
+
+def test_a_batch_whose_waste_was_not_added_up_has_no_overall_loading(stored):
+    service, api, _ = stored
+    (batch,) = api.get("/v1/batches").json()["batches"]
+    assert batch["summary"]["waste_loading"]["overall"] is None
+    with service.database.read() as connection:
+        then = Tally.from_bytes(batches.get(connection, batch["id"]).tally)
+    now = msgspec.structs.replace(then, waste_kg=100.0)
+    assert ((Tally() + now + now).waste_kg, (then + now).waste_kg) == (200, None)
 
 
 def test_every_outcome_replays(stored):

@@ -52,8 +52,9 @@ def _account(batch: Batch) -> str:
     lines = [f"Batch {batch.id}: {counts}."]
     if spread := summary.waste_loading:
         lines.append(
-            f"{summary.glass_mass_kg:,.0f} kg of glass, at a waste loading of {spread.minimum:.2%}"
-            f" to {spread.maximum:.2%} (mean {spread.mean:.2%})."
+            f"{summary.glass_mass_kg:,.0f} kg of glass, at a waste loading of {spread.overall:.2%}"
+            f" overall. Feeds range from {spread.minimum:.2%} to {spread.maximum:.2%}"
+            f" (mean {spread.mean:.2%})."
         )
         if (agreement := summary.agreement).sampled:
             lines[-1] += f" Gekko agrees on {agreement.agreeing} of {agreement.sampled} sampled."

@@ -13,7 +13,11 @@ from vitrify.usecases.batch_tally import BINS, Tally
 class Spread(Spec):
     """Waste loading among the feeds that have a recipe. Percentiles are within 0.0005."""
 
+    overall: float | None
+    """The mission's loading: all the waste in the glass, over all the glass. Null for a batch that
+    release 0.1.0 solved."""
     mean: float
+    """Each feed counts the same, whatever its size, here and in the figures below."""
     sd: float
     minimum: float
     p05: float
@@ -88,6 +92,7 @@ def _spread(tally: Tally) -> Spread:
         return min(max(middle, tally.lowest_loading), tally.highest_loading)
 
     return Spread(
+        overall=None if tally.waste_kg is None else tally.waste_kg / tally.sums["glass_mass_kg"],
         mean=mean,
         sd=math.sqrt(max(tally.sums["loading_squared"] / running[-1] - mean**2, 0)),
         minimum=tally.lowest_loading,

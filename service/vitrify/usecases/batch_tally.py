@@ -32,6 +32,8 @@ class Tally(msgspec.Struct, omit_defaults=True):
     compared: int = 0
     agreeing: int = 0
     largest_gap: float = 0.0
+    waste_kg: float | None = None
+    """In the glass. None if release 0.1.0, which did not add it up, made any of the recipes."""
 
     @staticmethod
     def of(outcomes: Sequence[Outcome], chemicals: Sequence[str]) -> "Tally":
@@ -59,9 +61,11 @@ class Tally(msgspec.Struct, omit_defaults=True):
             highest_loading=max(loadings, default=-math.inf),
             binding=limits("optimal"),
             conflicts=limits("infeasible"),
+            waste_kg=sum(batch.waste_loading * batch.glass_mass_kg for batch in made),
         )
 
     def __add__(self, other: "Tally") -> "Tally":
+        wastes_kg = [own.waste_kg for own in (self, other) if own.loading_bins]
         return Tally(
             statuses=_added(self.statuses, other.statuses),
             sums=_added(self.sums, other.sums),
@@ -75,6 +79,7 @@ class Tally(msgspec.Struct, omit_defaults=True):
             compared=self.compared + other.compared,
             agreeing=self.agreeing + other.agreeing,
             largest_gap=max(self.largest_gap, other.largest_gap),
+            waste_kg=None if None in wastes_kg else sum(filter(None, wastes_kg)),
         )
 
     def to_bytes(self) -> bytes:

@@ -53,7 +53,8 @@ function headline({ state, progress, request, summary }) {
     tile("Recipes", format.count(optimal), null, "each one checked"),
     tile("No recipe", format.count(lacking), null,
       `${format.count(infeasible)} infeasible, ${format.count(invalid)} invalid, ${format.count(failed)} failed`, lacking ? "warn" : ""),
-    tile("Mean loading", format.wt(loading?.mean), loading && "wt%", loading && `90% from ${format.wt(loading.p05)} to ${format.wt(loading.p95)}`),
+    tile("Overall loading", format.wt(loading?.overall), loading?.overall != null && "wt%", "all the waste over all the glass"),
+    tile("Mean of the feeds", format.wt(loading?.mean), loading && "wt%", loading && `90% from ${format.wt(loading.p05)} to ${format.wt(loading.p95)}`),
     tile("Glass", tonnes(summary.glass_mass_kg), "t", `${tonnes(summary.feed_oxide_kg)} t of waste oxides`),
   ];
 }

@@ -12,7 +12,7 @@ const COLUMNS = {
   State: (batch) => badge(batch.state),
   Progress: progressBar,
   "#Feeds": (batch) => format.count(batch.request.feeds),
-  "#Mean loading (wt%)": (batch) => format.wt(batch.summary.waste_loading?.mean),
+  "#Overall loading (wt%)": (batch) => format.wt(batch.summary.waste_loading?.overall),
 };
 
 export function progressBar({ progress, request }) {
