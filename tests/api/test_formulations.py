@@ -1,7 +1,9 @@
 import pytest
+from sqlalchemy import update
 
 from vitrify.errors import UnavailableError
 from vitrify.formulation.outcome import Outcome
+from vitrify.store.schema import idempotency_keys
 
 
 def history(client, feed):
@@ -60,6 +62,26 @@ def test_a_retry_gets_the_first_answer(client, feed):
     assert again.headers["Idempotent-Replayed"] == "true"
     assert send(feed | {"volume_l": 2000}).status_code == 409
     assert len(history(client, feed)) == 1
+
+
+def test_a_key_in_quotes_is_the_same_key(client, feed):
+    def send(key, **changes):
+        body = {"feed": feed | changes, "engine": "sqp"}
+        return client.post("/v1/optimize", json=body, headers={"Idempotency-Key": key})
+
+    stem = feed["id"].ljust(251, "x")
+    bare, quoted = rf'{stem}"a\b', rf'"{stem}\"a\\b"'
+    first = send(quoted).json()["id"]
+    assert [send(key).json()["id"] for key in (bare, quoted)] == [first, first]
+    assert send(bare, volume_l=2000).status_code == 409
+    for key in ('""', f'"{stem}12345"'):
+        assert send(key).json()["field"] == "Idempotency-Key"
+
+    # As release 0.1.0 stored it.
+    with client.app.state.service.database.write() as connection:
+        connection.execute(update(idempotency_keys).filter_by(key=bare).values(key=quoted))
+    assert [send(key).json()["id"] for key in (bare, quoted)] == [first, first]
+    assert send(quoted, volume_l=2000).status_code == 409
 
 
 def test_a_solver_failure_is_a_503_that_a_retry_gets_past(own_client, feed, monkeypatch):

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from typing import Annotated
 
 from fastapi import Depends, Header, Request, Response
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator
 
 from vitrify.api.metrics import Metrics
+from vitrify.store.idempotency import unquoted
 from vitrify.store.jobs import Job
 from vitrify.store.keys import ApiKey
 from vitrify.usecases.idempotency import Once
@@ -35,10 +36,11 @@ IdempotencyKey = Annotated[
     str | None,
     Header(
         alias="Idempotency-Key",
-        description="Your own unique text. A retry that repeats it gets the first answer.",
+        description="Your own unique text, bare or quoted. A retry with it gets the first answer.",
         max_length=255,
         pattern=r"^[ -~]+$",
     ),
+    BeforeValidator(unquoted),
 ]
 
 
