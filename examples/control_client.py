@@ -16,7 +16,7 @@ import urllib.error
 import urllib.request
 from collections import Counter
 
-RETRIED = (502, 503, 504)  # 502 and 504 come from a proxy, while the service restarts
+RETRIED = (408, 502, 503, 504)  # 502 and 504 come from a proxy, while the service restarts
 FEED = {
     "id": "AP-107",
     "unit": "mol/L",

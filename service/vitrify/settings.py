@@ -31,6 +31,7 @@ class Settings(BaseSettings):
     workers: int = Field(default_factory=lambda: min(_usable_cores(), 8), ge=1, le=256)
     queue_limit: int = Field(default=32, ge=1, le=1000)
     time_limit_s: float = Field(default=30, gt=0, le=3600)
+    upload_pause_s: float = Field(default=30, gt=0, le=3600)
     job_limit: int = Field(default=100, ge=1, le=10_000)
     dask_scheduler: str | None = None
     starter_plant: bool = True

@@ -1,13 +1,15 @@
-"""What stands before every `/v1` route: the key, its role, the body's size, then strict JSON."""
+"""What stands before every `/v1` route: key and role, the body's size and pace, strict JSON."""
 
 import inspect
 from collections.abc import AsyncGenerator, Callable, Coroutine
 from typing import Any, TypeVar
 
+import anyio
 from fastapi import APIRouter, HTTPException, Request, Response, params
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from starlette.datastructures import MutableHeaders
+from starlette.types import Message, Receive
 
 from vitrify.api.lanes import Lanes
 from vitrify.api.permissions import roles_for
@@ -17,6 +19,8 @@ from vitrify.store.caller import ApiKey, acting_for
 from vitrify.usecases.documents import MAX_REQUEST_BYTES, parse_json
 from vitrify.usecases.keys import authenticate
 from vitrify.usecases.service import Service
+
+_LEAST_BYTES_PER_S = 1000
 
 _Endpoint = TypeVar("_Endpoint", bound=Callable[..., Any])
 _bearer = HTTPBearer(auto_error=False)
@@ -66,12 +70,34 @@ class _GuardedRequest(Request):
             raise HTTPException(413, f"body: over the limit of {self.limit_bytes / 1e6:g} MB")
 
 
+def _paced(receive: Receive, pause_s: float) -> Receive:
+    """Gives up on a body that stalls or trickles, which would hold its place in a lane for ever.
+
+    Waiting uses up the `pause_s`, and bytes earn it back, so a steady upload may take any time.
+    """
+    left_s = pause_s
+
+    async def paced() -> Message:
+        nonlocal left_s
+        with anyio.move_on_after(left_s) as wait:
+            message = await receive()
+            earned_s = len(message.get("body", b"")) / _LEAST_BYTES_PER_S
+            left_s = min(wait.deadline - anyio.current_time() + earned_s, pause_s)
+            return message
+        cause = f"it stalled for {pause_s:g} s, or fell under {_LEAST_BYTES_PER_S} bytes a second"
+        raise HTTPException(408, f"body: {cause}; send it again", {"Connection": "close"})
+
+    return paced
+
+
 class _GuardedRoute(APIRoute):
     def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
         (method,) = options["methods"]
         self._roles = roles = roles_for(method, path)
         access = {"security": [{"ApiKey": []}], "x-roles": list(roles)}
         options["openapi_extra"] = (options.get("openapi_extra") or {}) | access
+        if method not in ("GET", "DELETE"):
+            options["responses"] = documented(408) | (options.get("responses") or {})
         if not options.get("description"):
             named = ", ".join(f"`{role}`" for role in roles)
             options["description"] = f"{inspect.getdoc(endpoint) or ''}\n\nRoles: {named}."
@@ -93,7 +119,8 @@ class _GuardedRoute(APIRoute):
                 raise ForbiddenError(f"{cause}, and this takes one of: {', '.join(roles)}")
             if takes_json:  # whatever it is labelled: `curl -d` calls every body a form
                 MutableHeaders(scope=request.scope)["content-type"] = "application/json"
-            guarded = _GuardedRequest(request.scope, request.receive)
+            receive = _paced(request.receive, service.settings.upload_pause_s)
+            guarded = _GuardedRequest(request.scope, receive)
             guarded.limit_bytes = limit_bytes
             async with lanes.place_for(key):
                 if takes_json and ((content := await guarded.body()) or needs_body):

@@ -82,7 +82,7 @@ class Specimen(Spec):
 class Specimens(Spec):
     """Measurements to store. If one is refused, none is stored."""
 
-    measurements: list[Specimen] = Field(min_length=1, max_length=MOST_VALUES)
+    measurements: list[Specimen] = Field(min_length=1, max_length=MOST_VALUES, fail_fast=True)
     """Oldest first, unless they carry their times."""
     plant: Name | None = None
     """Left out: the plant of each formulation, or else the default plant."""

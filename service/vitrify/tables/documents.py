@@ -11,7 +11,15 @@ from vitrify.errors import InvalidInputError, TooLargeError
 from vitrify.tables.cells import Cell, Row, quoted
 from vitrify.tables.delimited import not_utf8, text_lines
 from vitrify.tables.grid import Grid
-from vitrify.tables.limits import MOST_COLUMNS
+from vitrify.tables.json_size import JsonLimits, excess
+from vitrify.tables.limits import MOST_BYTES, MOST_COLUMNS, MOST_ROWS
+
+_LIMITS = JsonLimits(
+    array_items=MOST_ROWS,
+    object_fields=MOST_ROWS,
+    arrays_and_objects=8 * MOST_ROWS,
+    values=MOST_BYTES // 6,  # each of a table's has a name, as in "K":0,
+)
 
 
 class _Text(str):
@@ -92,6 +100,8 @@ def open_document(path: Path, name: str | None) -> Document:
             return (row for row in enumerate(text_lines(path), 1) if row[1].strip())
 
         return Document(lines, lambda: sum(1 for _ in lines()))
+    if cause := excess(path.read_bytes(), _LIMITS):
+        raise TooLargeError(f"{cause}; split it", "file")
     try:
         content = parse(path.read_text(encoding="utf-8-sig"), _compact_object)
     except UnicodeDecodeError:

@@ -9,10 +9,15 @@ from pydantic import BaseModel, ValidationError
 
 from vitrify.errors import InvalidInputError
 from vitrify.tables.documents import field_steps
+from vitrify.tables.json_size import JsonLimits, excess
 
 MAX_REQUEST_BYTES = 1_000_000
 """The limit for a request about one feed."""
 
+_LIMITS = JsonLimits(
+    array_items=20_000, object_fields=1000, arrays_and_objects=100_000, values=1_600_000
+)
+"""Above those of every field, so that validation still names a field that is a little too long."""
 _MOST_CAUSES = 20
 _LONGEST_STEP = 80
 _PATTERNS = {
@@ -37,13 +42,16 @@ class MalformedError(InvalidInputError):
 
 
 def parse_json(content: bytes) -> object:
-    """Refuses a key given twice, lone surrogates, and nesting past 200 levels.
+    """Refuses a key given twice, lone surrogates, nesting past 200 levels, and too many values.
 
     NaN and Infinity pass, so that validation can name the field that holds them.
     """
     try:
-        text = content.decode(json.detect_encoding(content))
-        return jiter.from_json(text.encode(), catch_duplicate_keys=True, cache_mode="keys")
+        if (encoding := json.detect_encoding(content)) != "utf-8" or not content.isascii():
+            content = content.decode(encoding).encode()
+        if cause := excess(content, _LIMITS):
+            raise InvalidInputError(f"{cause}, which is more than any request takes")
+        return jiter.from_json(content, catch_duplicate_keys=True, cache_mode="keys")
     except ValueError as error:
         cause = str(error).replace("recursion limit exceeded", "nested too deeply")
         raise MalformedError(f"not valid JSON: {_shortened(cause, 300)}") from None

@@ -19,7 +19,7 @@ MethodName = Literal["loading_gain", "lagrangian_mean", "lagrangian_ei", "entrop
 class ExperimentRequest(Spec):
     """Feeds whose loading should rise, and how many glasses the laboratory can melt."""
 
-    feeds: list[Feed] = Field(min_length=1, max_length=MOST_FEEDS)
+    feeds: list[Feed] = Field(min_length=1, max_length=MOST_FEEDS, fail_fast=True)
     """Each counts equally, whatever its size."""
     count: int = Field(10, ge=1, le=MOST_GLASSES, strict=True)
     """How many glasses to suggest."""
