@@ -177,7 +177,7 @@ def test_with_no_recipe_the_limits_in_the_way_are_named(engine):
 
 
 def test_a_batch_too_small_to_weigh_says_so():
-    outcome = solve(plants.starter(), changed(AP107, volume_l=0.01))
+    outcome = solve(plants.starter(), changed(AP107, glass_mass_kg=0.003))
     assert outcome.status == "infeasible"
     assert "scale" in outcome.message
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from models.rebuild import PLANT
 from tests.plants import AP107, additions, changed, site_with, solve, starter
 from vitrify.engines import whole_steps
 from vitrify.engines.formulate import formulate
@@ -10,7 +11,7 @@ from vitrify.formulation.charge import Vessel
 from vitrify.formulation.check import assess
 from vitrify.formulation.request import Options
 
-SMALL = changed(AP107, volume_l=0.05)
+SMALL = changed(PLANT.reference_feeds[-1], volume_l=0.05)
 
 
 def passes(site, feed, doses_kg):
