@@ -185,7 +185,10 @@ class Melter(RuleBasedStateMachine):
         (kept,) = self.users.melter.send("measurements", {"measurements": [sample]}).json()[
             "measurements"
         ]
-        assert kept["glass"] == pytest.approx(self.vessel.glass, abs=4e-3)  # but for lithium
+        truth = self.vessel.glass
+        for oxide in truth.keys() - {"Li2O"}:  # which the service counts at its detection limit
+            ratio = kept["glass"][oxide] / kept["glass"]["SiO2"]
+            assert ratio == pytest.approx(truth[oxide] / truth["SiO2"], rel=1e-3, abs=1e-9)
         self.vessel.pour_off(0.2)
         # The mass is as the service reckons it, with lithium at its detection limit.
         heel = {"oxide_mass_kg": 0.2 * verdict["glass_mass_kg"], "volume_l": self.vessel.volume_l}

@@ -12,9 +12,9 @@ from vitrify.engines.branching.doses import as_chosen
 from vitrify.engines.branching.search import choose
 from vitrify.engines.solution import Solution
 from vitrify.engines.sqp import engine as sqp
+from vitrify.engines.whole_steps import without_rounding
 from vitrify.formulation.charge import WASTE, Charge
 from vitrify.formulation.demands import Demands
-from vitrify.formulation.posing import pose
 from vitrify.formulation.problem import Problem
 from vitrify.formulation.request import FeedRequest
 from vitrify.formulation.site import Site
@@ -40,7 +40,8 @@ class Case:
 
     @cached_property
     def problem(self) -> Problem:
-        return pose(self.site, self.charge, self.demands)
+        """A small batch is made in whole steps of the scales, which cost less than an allowance."""
+        return without_rounding(self.site, self.charge, self.demands)
 
     @cached_property
     def solution(self) -> Solution:

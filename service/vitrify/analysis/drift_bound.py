@@ -10,7 +10,6 @@ import numpy as np
 
 from vitrify.analysis.case import Case
 from vitrify.arrays import Floats
-from vitrify.formulation.chance import LOG_ODDS_PER_SD, chance_of_all
 from vitrify.formulation.charge import CHEMICALS, WASTE
 
 
@@ -67,6 +66,5 @@ def holds_throughout(case: Case, doses_kg: Floats, drift: Floats) -> bool:
         return False
     least = assured - np.abs(slopes @ moves.T).sum(axis=1) / (1 - growth.sum())
     _, nearest, variance = np.split(least, 3)
-    room = np.where(site.error_scale > 0, nearest / np.sqrt(np.maximum(-variance, 1e-24)), np.inf)
-    chance = chance_of_all(LOG_ODDS_PER_SD * room[None], limits.both_sides)
+    chance = site.chance(nearest[None], np.sqrt(np.maximum(-variance, 1e-24)))
     return bool(chance.log_odds[0] >= level.least_log_odds)

@@ -8,11 +8,11 @@ from vitrify.analysis.case import Case, best_loadings, nearby_loadings
 from vitrify.analysis.conflict import smallest_conflict
 from vitrify.analysis.neighbours import TrainingGlass, nearest_training_glasses
 from vitrify.engines.solution import AGREEMENT
+from vitrify.engines.whole_steps import without_rounding
 from vitrify.errors import ConflictError
 from vitrify.formulation.discrete import MAX_CHEMICALS, Discrete
 from vitrify.formulation.limits import CAPACITY, STOCK
 from vitrify.formulation.margins import limits_that_hold
-from vitrify.formulation.posing import pose
 from vitrify.formulation.recipe import Sourced, describe_source
 from vitrify.spec import Spec
 
@@ -159,7 +159,9 @@ def _margin_per_unit(case: Case) -> list[tuple[float, str]]:
 def _sensitivities(case: Case) -> dict[str, float]:
     nudges = _NUDGE * np.eye(len(case.analytes))
     drifted = case.drifted(1 + np.vstack([nudges, -nudges]))
-    more, less = np.split(nearby_loadings(case, pose(case.site, drifted, case.demands)), 2)
+    more, less = np.split(
+        nearby_loadings(case, without_rounding(case.site, drifted, case.demands)), 2
+    )
     # At the very edge of feasibility one side has no recipe, and there is no slope to give.
     per_percent = np.where(np.minimum(more, less) > 0, (more - less) / (200 * _NUDGE), np.nan)
     order = np.argsort(-np.abs(per_percent), kind="stable")

@@ -16,10 +16,10 @@ from vitrify.analysis.case import Case, loading_margins
 from vitrify.analysis.drift_bound import holds_throughout
 from vitrify.arrays import Floats
 from vitrify.chemistry.species import analyte_name
+from vitrify.engines.whole_steps import without_rounding
 from vitrify.errors import InvalidInputError
 from vitrify.formulation.check import assess
 from vitrify.formulation.outcome import Batch
-from vitrify.formulation.posing import pose
 from vitrify.formulation.recipe import Sourced, describe_source
 from vitrify.spec import Fraction, Number, Spec
 
@@ -92,7 +92,7 @@ def _of_loading(case: Case, wanted: float, deviations: Floats, deadline: float) 
     def margins(factors: Floats) -> Floats:
         found = []
         for some in np.split(factors, range(_SOLVES_AT_ONCE, len(factors), _SOLVES_AT_ONCE)):
-            problem = pose(case.site, case.drifted(some), case.demands)
+            problem = without_rounding(case.site, case.drifted(some), case.demands)
             found.append(loading_margins(problem, np.full(len(some), wanted), deadline))
             if time.monotonic() >= deadline:
                 raise TimeoutError

@@ -15,6 +15,7 @@ from vitrify.formulation.figures import batches
 from vitrify.formulation.limits import LEAST_LOADING
 from vitrify.formulation.margins import limits_that_hold
 from vitrify.formulation.outcome import Outcome
+from vitrify.formulation.site import LINEAR_CUSHION
 
 COARSE = 0.01  # rounding, as a share of the least glass that the batch can make
 
@@ -58,7 +59,7 @@ def _limit_names(task: Task) -> tuple[str, ...]:
 def _binding(task: Task, checked: Checked) -> Flags:
     problem, demands, found = task.problem, task.demands, checked.assessment
     amounts = problem.amount_origin + np.matvec(problem.amount_slope, checked.solution.x)
-    columns = [found.binding, amounts + problem.slack[:, -amounts.shape[1] :] < 1e-7]
+    columns = [found.binding, amounts + problem.slack[:, -amounts.shape[1] :] < LINEAR_CUSHION]
     if demands.margin_sd:
         near = spare(problem, demands, found) < BINDING_CUSHIONS * problem.site.cushions
         columns[0] = found.binding | near

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from vitrify.arrays import Flags, Floats
-from vitrify.formulation.chance import LOG_ODDS_PER_SD, Chance, chance_of_all
+from vitrify.formulation.chance import LOG_ODDS_PER_SD
 from vitrify.formulation.charge import CHEMICALS, HEEL, WASTE, ByFeed, Charge
+from vitrify.formulation.far_corners import far_corners
 from vitrify.formulation.rough import roughness
 from vitrify.formulation.site import Level, Site
 
@@ -52,6 +53,16 @@ class Assessment(ByFeed):
 
 def assess(site: Site, charge: Charge, doses_kg: Floats, level: Level) -> Assessment:
     """Judge `doses_kg`, each anywhere in its interval. The inventory was weighed, and is exact."""
+    found = _assess(site, charge, doses_kg, level)
+    if corners := far_corners(site, charge, found.amounts_kg, found.glass_mass_kg):
+        rows, there = corners
+        far = _assess(site, there, doses_kg[rows], level)
+        np.minimum.at(found.margins, rows, far.margins)
+        np.logical_or.at(found.binding, rows, far.binding)
+    return found
+
+
+def _assess(site: Site, charge: Charge, doses_kg: Floats, level: Level) -> Assessment:
     properties, own = len(site.models), slice(len(site.typical_sd))
     amounts_kg = charge.amounts_kg(doses_kg)
     leeway_kg, rounding_kg = np.zeros((2, *amounts_kg.shape))
@@ -96,7 +107,7 @@ def assess(site: Site, charge: Charge, doses_kg: Floats, level: Level) -> Assess
         for judged in (here, worst):
             judged.sd[:, own] = np.sqrt(judged.sd[:, own] ** 2 + unseen)
         half_width, process_sd = wider, np.sqrt(process_sd**2 + rough.process_variance)
-    chance, least = _chance(site, here.distance, here.sd), _chance(site, distance, worst.sd)
+    chance, least = site.chance(here.distance, here.sd), site.chance(distance, worst.sd)
     chance_effect = np.vecmat(LOG_ODDS_PER_SD * chance.weights / here.sd, here.room_effect)
 
     linear = site.linear_limits
@@ -129,11 +140,6 @@ def assess(site: Site, charge: Charge, doses_kg: Floats, level: Level) -> Assess
         binding=margins < near,
         room_l=charge.room.left_l(doses_kg) if charge.room else np.full(len(margins), np.inf),
     )
-
-
-def _chance(site: Site, distance: Floats, sd: Floats) -> Chance:
-    room = np.where(site.error_scale > 0, distance / sd, np.inf)
-    return chance_of_all(LOG_ODDS_PER_SD * room, site.modelled_limits.both_sides)
 
 
 class _Judged(NamedTuple):

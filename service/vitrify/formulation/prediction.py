@@ -7,7 +7,6 @@ from pydantic import Field
 
 from vitrify.arrays import Floats
 from vitrify.chemistry.components import SUM_TOLERANCE, glass_fractions, named_amounts, spread
-from vitrify.formulation.chance import LOG_ODDS_PER_SD, chance_of_all
 from vitrify.formulation.figures import property_figures
 from vitrify.formulation.limits import RANGE
 from vitrify.formulation.plant import Confidence, LeastChance
@@ -124,8 +123,7 @@ def _judge(
     limit, _ = limits.at(glasses[:, None])
     mean, half_square, half_variance = np.split(values @ level.to_limits.T, 3, axis=1)
     distance, sd = limits.sign * (mean - limit), np.sqrt(np.maximum(2 * half_variance, 1e-24))
-    room = np.where(site.error_scale > 0, distance / sd, np.inf)
-    chance = chance_of_all(LOG_ODDS_PER_SD * room, limits.both_sides)
+    chance = site.chance(distance, sd)
     margins = [
         distance - np.sqrt(2 * half_square),
         chance.log_odds - level.least_log_odds,

@@ -103,8 +103,7 @@ class Glass(Sourced):
     """Mass fractions before melter losses; null for a plant that loses nothing."""
     traces: dict[str, TraceResult]
     properties: dict[str, PropertyResult]
-    rules: dict[str, RuleResult] | None = None
-    """Null only in a verification that release 0.1.0 stored."""
+    rules: dict[str, RuleResult]
     confidence: float
     """The level of every interval."""
     chance_within_limits: float | None = None

@@ -12,7 +12,7 @@ from vitrify.chemistry.analysis import FeedReader
 from vitrify.chemistry.components import OTHERS
 from vitrify.chemistry.property_units import same_unit
 from vitrify.errors import InvalidInputError
-from vitrify.formulation.chance import LOG_ODDS_PER_SD, log_odds_of
+from vitrify.formulation.chance import LOG_ODDS_PER_SD, Chance, chance_of_all, log_odds_of
 from vitrify.formulation.limits import LEAST_CHANCE, REGION, Columns, LinearLimits, PropertyLimits
 from vitrify.formulation.plant import Plant
 from vitrify.surrogates.base import Surrogate
@@ -211,6 +211,11 @@ class Site:
         width = reach[:, None] ** 2 * each[limits.variance]
         to_limits = np.vstack([each[limits.property], width / 2, error / 2])
         return Level(confidence, model, _normal_reach(confidence), reach, to_limits, min_chance)
+
+    def chance(self, distance: Floats, sd: Floats) -> Chance:
+        """Of meeting all the modelled limits, from each prediction's distance and its error."""
+        room = np.where(self.error_scale > 0, distance / sd, np.inf)
+        return chance_of_all(LOG_ODDS_PER_SD * room, self.modelled_limits.both_sides)
 
     def chemical_vector(
         self, values: Mapping[str, float], field: str, default: float = 0

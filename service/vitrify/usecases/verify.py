@@ -42,7 +42,7 @@ def verify_batch(
             row = steps.add_verification(
                 connection,
                 request.model_dump_json(exclude_defaults=True),
-                verdict.model_dump_json(),
+                verdict.model_dump_json(exclude={"rules"}),  # they follow from the glass
                 model_set_id=step.model_set_id,
                 purpose=step.purpose,
                 caller=caller,

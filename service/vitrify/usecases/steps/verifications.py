@@ -6,6 +6,7 @@ from typing import Any
 import orjson
 
 from vitrify.analysis.verification import Verdict
+from vitrify.formulation.rule_values import describe_rules
 from vitrify.store import steps
 from vitrify.store.outcomes import Purpose
 from vitrify.usecases.service import Service
@@ -33,7 +34,9 @@ def get_verification(service: Service, verification_id: str) -> Verification:
 
 
 def describe_verification(service: Service, row: steps.VerificationRow) -> Verification:
-    source = service.source(row.model_set_id)
+    source, verdict = service.source(row.model_set_id), orjson.loads(row.verdict)
+    site = service.site(row.model_set_id)
+    (verdict["rules"],) = describe_rules(site, site.columns.vector(verdict["glass"])[None])
     return Verification(
         id=row.id,
         created_at=row.created_at,
@@ -42,5 +45,5 @@ def describe_verification(service: Service, row: steps.VerificationRow) -> Verif
         plant=source.plant_name,
         plant_version=source.plant_version,
         request=orjson.loads(row.request),
-        **orjson.loads(row.verdict),
+        **verdict,
     )
