@@ -30,6 +30,7 @@ def train_models(glasses, values, settings=None, data=None):
             scale=simulation.SCALES[name],
             origin="simulated",
             data={**(data or {}), "target": name},
+            celsius=PLANT.properties[name].celsius,
         )
         models[name] = replace(
             model,

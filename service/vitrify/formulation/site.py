@@ -20,6 +20,7 @@ from vitrify.surrogates.piecewise import NOT_SMOOTH, Piecewise
 from vitrify.surrogates.quadratic import Quadratic
 from vitrify.surrogates.stack import Stack, lump
 from vitrify.uncertainty.property_model import PropertyModel
+from vitrify.uncertainty.temperature import one_temperature
 
 # Room inside each limit for a solver's tolerance, and for the second-order effects of dosing.
 PROPERTY_CUSHION = 2e-3  # of the model's standard deviation
@@ -268,6 +269,11 @@ def _served(plant: Plant, name: str, models: Mapping[str, ServedModel]) -> Serve
     if not same_unit(served.model.unit, unit):
         cause = f"the limits are in {unit}, but model {served.name} is in {served.model.unit}"
         raise InvalidInputError(cause, f"{field}.unit")
+    stated = {
+        "the property": plant.properties[name].celsius,
+        f"model {served.name}": served.model.celsius,
+    }
+    one_temperature(stated, f"{field}.celsius")
     if unknown := [c for c in served.model.components if c not in plant.components]:
         cause = f"model {served.name} depends on {', '.join(unknown)}: add it to the components"
         raise InvalidInputError(cause, field)

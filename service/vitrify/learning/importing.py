@@ -166,6 +166,7 @@ def published_model(
     unit: str,
     scale: Scale,
     data: Mapping[str, JsonValue],
+    celsius: float | None = None,
 ) -> PropertyModel:
     """A published model with its stated standard error, and no rows to judge it by.
 
@@ -187,6 +188,7 @@ def published_model(
     record = ModelRecord(
         data=dict(data),
         origin="published",
+        celsius=celsius,
         rows=0,
         family=learner.family,
         interval=settings.method().method,

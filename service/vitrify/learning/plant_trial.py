@@ -18,6 +18,7 @@ from vitrify.tables.cells import quoted
 from vitrify.uncertainty.predictor import Predictor
 from vitrify.uncertainty.property_model import Scale
 from vitrify.uncertainty.region import Region
+from vitrify.uncertainty.temperature import one_temperature
 
 _TIME_LIMIT_S = 30.0
 
@@ -42,7 +43,7 @@ class Vacancy:
         known = ", ".join(plant.properties)
         raise InvalidInputError(f"{plant.name} has no {quoted(wanted)}, only {known}", "property")
 
-    def check(self, sample: Sample, scale: Scale, unit: str | None) -> None:
+    def check(self, sample: Sample, scale: Scale, unit: str | None, celsius: float | None) -> None:
         """Refuse, before any fitting, a table whose models the plant could not use."""
         served = self.models[self.name].model
         if (scale == "logit") != (served.scale == "logit"):
@@ -51,6 +52,12 @@ class Vacancy:
         if unit and not same_unit(unit, served.unit) and scale != "logit":
             cause = f"the column is in {unit}, but the plant's {self.name} is in {served.unit}"
             raise InvalidInputError(cause, "target")
+        stated = {
+            "the column": celsius,
+            f"the plant's {self.name}": self.plant.properties[self.name].celsius,
+            "its model": served.celsius,
+        }
+        one_temperature(stated, "target")
         if unknown := [name for name in sample.components if name not in self.plant.components]:
             cause = f"the table has {', '.join(unknown)}, which {self.plant.name} does not know"
             raise InvalidInputError(cause, "plant")

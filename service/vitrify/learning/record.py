@@ -17,6 +17,7 @@ from vitrify.uncertainty.calibration import (
     RegressionReport,
 )
 from vitrify.uncertainty.property_model import Origin, PropertyModel
+from vitrify.uncertainty.temperature import Celsius
 
 MOST_PARITY_POINTS = 500
 _LIBRARIES = ("vitrify", "numpy", "scipy", "scikit-learn")
@@ -51,6 +52,8 @@ class ModelRecord(Spec):
     """Which data were used, such as a dataset's name and hash."""
     origin: Origin
     """Whether they were measured or simulated, or the model was published."""
+    celsius: Celsius | None = None
+    """The temperature at which the property was measured. Null if it has none, or none is known."""
     rows: int
     """How many rows were given."""
     family: str

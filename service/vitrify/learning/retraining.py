@@ -57,6 +57,8 @@ class Material:
     """For each measurement, whether the champion was fitted without it."""
     origin: Origin
     data: Mapping[str, JsonValue]
+    celsius: float | None = None
+    """For a champion that records no temperature."""
 
 
 def retrain(material: Material, workers: int = 1) -> tuple[PropertyModel, RetrainingNote]:
@@ -133,6 +135,7 @@ def _trained(
         scale=champion.scale,
         origin=material.origin,
         data=data,
+        celsius=material.celsius if champion.celsius is None else champion.celsius,
     )
     model = replace(model, region=model.region and model.region.with_values_of(as_measured))
     if not len(base.values):

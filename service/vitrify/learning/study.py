@@ -20,6 +20,7 @@ from vitrify.learning.samples import sample_from_table
 from vitrify.learning.training import fits_for
 from vitrify.surrogates.base import Learner, Sample
 from vitrify.tables.glasses import GlassTable
+from vitrify.tables.temperatures import celsius_of
 from vitrify.uncertainty.calibration import Judged
 from vitrify.uncertainty.fits import Fits
 from vitrify.uncertainty.predictor import Predictor
@@ -67,7 +68,8 @@ class Study:
         for learner, _ in entered:
             sample = fits_for(learner, sample, scale, settings.seed, settings.folds).sample
         if vacancy:
-            vacancy.check(sample, scale, table.unit(settings.target))
+            celsius = celsius_of(table, settings.target)
+            vacancy.check(sample, scale, table.unit(settings.target), celsius)
         folds = folds_of(sample, entered[0].learner, settings.folds, settings.seed)
         group = group_column(table, settings.target, settings.group)
         return cls(settings, sample, scale, entered, folds, vacancy, group)

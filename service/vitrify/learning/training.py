@@ -1,7 +1,7 @@
 """From a table's rows and some settings to a model with its record."""
 
 from collections.abc import Mapping
-from typing import TypedDict, Unpack
+from typing import NotRequired, TypedDict, Unpack
 
 import numpy as np
 from pydantic import Field, JsonValue
@@ -59,6 +59,7 @@ class About(TypedDict):
     scale: Scale
     origin: Origin
     data: Mapping[str, JsonValue]
+    celsius: NotRequired[float | None]
 
 
 def train(
@@ -123,6 +124,7 @@ def recorded_model(
     record = ModelRecord(
         data=dict(about["data"]),
         origin=origin,
+        celsius=about.get("celsius"),
         rows=len(sample.values),
         family=fits.learner.family,
         interval=method.method,

@@ -60,8 +60,11 @@ class GlassTable:
         index = self._index(column)
         return [printable(as_text(cells[index])) for cells in self._cells]
 
+    def heading(self, column: str) -> str:
+        return self.headings[self._index(column)]
+
     def unit(self, column: str) -> str | None:
-        return split_heading(self.headings[self._index(column)])[1]
+        return split_heading(self.heading(column))[1]
 
     def _index(self, column: str) -> int:
         for names, spell in (

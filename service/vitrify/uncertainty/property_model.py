@@ -49,6 +49,11 @@ class PropertyModel(stored.Stored, kind="property_model"):
         if self.region and self.region.centre.shape != self.centre.shape:
             raise ValueError("the region does not match the components")
 
+    @property
+    def celsius(self) -> float | None:
+        """The temperature at which the property was measured, if the record has one."""
+        return self.record.get("celsius")
+
     def to_bytes(self) -> bytes:
         return stored.dump(self)
 

@@ -41,6 +41,7 @@ _LEFT_OUT = {
     "planned": "of a composition that was only planned (see the plant's `train_on_planned`)",
     "simulated": "simulated (see `include_simulated`)",
     "other_unit": "in another unit, or with no logarithm",
+    "other_temperature": "at another temperature",
 }
 _ID = "measurement"
 _FIRST_NUMBER = "first_number"
@@ -81,7 +82,8 @@ def challenge(brief: Brief, folder: Path) -> Challenger:
     champion = site.models[brief.property]
     target = target_of(champion.model) or brief.property
     snapshots = _snapshots(brief.measurements, champion, target, folder)
-    material = _material(brief, champion, target, snapshots)
+    celsius = site.plant.properties[brief.property].celsius
+    material = _material(brief, champion, target, snapshots, celsius)
     _require_news(brief, material)
     model, note = retrain(material, brief.workers)
     candidate, changes = ServedModel(champion.name, 0, model), None
@@ -132,10 +134,14 @@ def _snapshots(
 
 
 def _material(
-    brief: Brief, champion: ServedModel, target: str, snapshots: Sequence[Snapshot]
+    brief: Brief,
+    champion: ServedModel,
+    target: str,
+    snapshots: Sequence[Snapshot],
+    celsius: float | None,
 ) -> Material:
     model, rows = champion.model, brief.measurements
-    base, origins, data = _base(brief, champion, target)
+    base, origins, data = _base(brief, champion, target, celsius)
     listed = data.setdefault("datasets", [])
     assert isinstance(listed, list)
     for new, content in snapshots:
@@ -166,11 +172,12 @@ def _material(
         is_new=np.array(is_new, bool),
         origin=combined_origin(origins),
         data=data,
+        celsius=celsius,
     )
 
 
 def _base(
-    brief: Brief, champion: ServedModel, target: str
+    brief: Brief, champion: ServedModel, target: str, celsius: float | None
 ) -> tuple[Sample, list[Origin], dict[str, JsonValue]]:
     model, components = champion.model, champion.model.components
     if not brief.base.datasets:
@@ -183,6 +190,7 @@ def _base(
         target=target,
         unit=model.unit,
         scale=model.scale,
+        celsius=celsius,
         group=None if data.get("group_by_default") else data.get("group"),
     )
     rows = open_rows(wanted, brief.base)

@@ -73,6 +73,7 @@ def _about(request: EstimatorImport, rows: Rows, hash_key: str, file: bytes) -> 
     return About(
         unit=rows.unit,
         scale=rows.scale,
+        celsius=rows.celsius,
         origin=combined_origin([request.origin, rows.origin]),
         data={**rows.data, hash_key: hashlib.sha256(file).hexdigest()},
     )

@@ -12,9 +12,11 @@ from vitrify.formulation.plant import Plant
 from vitrify.formulation.site import Site
 from vitrify.learning.promotion import faults_near_recipes, solve_reference_feeds
 from vitrify.spec import Spec
-from vitrify.store import models, plants
+from vitrify.store import models, plants, temperatures
+from vitrify.store.database import Connection
 from vitrify.store.plants import PlantSummary, PlantVersion
 from vitrify.store.site_source import SiteSource
+from vitrify.uncertainty.temperature import one_temperature
 from vitrify.usecases.aside import run_aside
 from vitrify.usecases.promotion import MOST_ATTEMPTS
 from vitrify.usecases.service import Service
@@ -31,19 +33,26 @@ class CreatedPlant(Spec):
     """Such as a chemical that no recipe can use."""
 
 
-def create_plant(service: Service, plant: Plant, by: str) -> CreatedPlant:
+def create_plant(service: Service, given: Plant, by: str) -> CreatedPlant:
     """Serve the next version of a plant, if it fits its models and its reference feeds solve."""
     for _ in range(MOST_ATTEMPTS):
         with service.database.read() as connection:
-            champions = plants.champions_for(connection, plant)
+            champions = plants.champions_for(connection, given)
+            plant = _at_model_temperatures(connection, given)
             sources = {
                 name: models.load(connection, plant.properties[name].model, version)
                 for name, version in champions.items()
             }
         source = SiteSource(plant.name, 0, plant.model_dump_json(), sources)
         loadings, warnings = run_aside(service, _try_out, source)
+        warnings += [
+            f"{name} states no `celsius`, and so takes its model's: {limits.celsius:g} °C"
+            for name, limits in plant.properties.items()
+            if limits != given.properties[name]
+        ]
         with service.database.write_catalogue() as connection:
-            if plants.champions_for(connection, plant) == champions:  # else they must solve again
+            now = plants.champions_for(connection, given), _at_model_temperatures(connection, given)
+            if now == (champions, plant):  # else it must be tried again
                 plants.add_version(connection, plant, by)
                 summary = plants.summary(connection, plant.name)
                 return CreatedPlant(
@@ -73,6 +82,20 @@ def retire(service: Service, name: str, by: str) -> PlantSummary:
     with service.database.write_catalogue() as connection:
         plants.retire(connection, name, by)
         return plants.summary(connection, name)
+
+
+def _at_model_temperatures(connection: Connection, plant: Plant) -> Plant:
+    """With each `celsius` that was left out filled in. Refuses a model at a second temperature."""
+    properties = {}
+    for name, limits in plant.properties.items():
+        stated = {
+            key: own.celsius for key, own in plant.properties.items() if own.model == limits.model
+        }
+        known = temperatures.of_model(connection, limits.model)
+        celsius = one_temperature(stated | known, f"properties.{name}.celsius")
+        is_left_out = limits.celsius is None
+        properties[name] = limits.model_copy(update={"celsius": celsius}) if is_left_out else limits
+    return plant.model_copy(update={"properties": properties})
 
 
 def _try_out(source: SiteSource) -> tuple[list[float], list[str]]:

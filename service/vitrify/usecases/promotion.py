@@ -16,11 +16,12 @@ from vitrify.formulation.site import ServedModel
 from vitrify.learning.objection import Objection
 from vitrify.learning.promotion import objections_to
 from vitrify.spec import Spec
-from vitrify.store import aliases, drift, models, plants
+from vitrify.store import aliases, drift, models, plants, temperatures
 from vitrify.store.aliases import Move
 from vitrify.store.caller import current_key
 from vitrify.store.site_source import ModelSource, SiteSource
 from vitrify.uncertainty.property_model import PropertyModel
+from vitrify.uncertainty.temperature import one_temperature
 from vitrify.usecases.aside import run_aside
 from vitrify.usecases.datasets import Version
 from vitrify.usecases.service import Service
@@ -79,8 +80,10 @@ def review(service: Service, name: str, version: int) -> Review:
         candidate = models.load(connection, name, version)
         set_ids = plants.sets_using(connection, name)
         alarms = drift.objections(connection, name, version)
+        has_served = temperatures.has_served(connection, name)
+        served_at = temperatures.of_model(connection, name) if has_served else {}
     sources = [service.source(set_id) for set_id in set_ids]
-    return Review(run_aside(service, _objections, candidate, sources) + alarms, set_ids)
+    return Review(run_aside(service, _objections, candidate, sources, served_at) + alarms, set_ids)
 
 
 def promote(service: Service, name: str, promotion: Promotion, by: str) -> Move:
@@ -145,7 +148,15 @@ def _require_champion(name: str, moves: list[Move], expected: int | None) -> Non
         raise ConflictError(f"version {expected} of {name} is not champion now")
 
 
-def _objections(candidate: ModelSource, sources: list[SiteSource]) -> list[Objection]:
+def _objections(
+    candidate: ModelSource, sources: list[SiteSource], served_at: dict[str, float]
+) -> list[Objection]:
     model = PropertyModel.from_bytes(candidate.content)
     served = ServedModel(candidate.name, candidate.version, model)
-    return objections_to(served, [source.build() for source in sources])
+    found = objections_to(served, [source.build() for source in sources])
+    if model.celsius is not None and all(objection.check != "fit" for objection in found):
+        try:  # a plant that states no temperature relies on the model's all the same
+            one_temperature({"it": model.celsius, **served_at}, "celsius")
+        except InvalidInputError as error:
+            found.append(Objection(check="fit", detail=error.cause))
+    return found

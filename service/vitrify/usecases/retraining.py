@@ -20,6 +20,7 @@ from vitrify.store import datasets, drift, measurements, models, outcomes, plant
 from vitrify.store.database import Connection
 from vitrify.store.measurements import Measurement
 from vitrify.store.models import DatasetLink
+from vitrify.uncertainty.temperature import temperatures_differ
 from vitrify.usecases.challenge import SNAPSHOT_SOURCE, Brief, Challenger
 from vitrify.usecases.datasets import simulated_tables
 from vitrify.usecases.service import Service
@@ -90,7 +91,10 @@ def start(service: Service, request: Retraining) -> Start:
         requests = _recent_requests(connection, plant)
     policies = {it.plant.name: it.plant.learning for it in map(service.site, set_ids)}
     planning = {name for name, policy in policies.items() if policy.train_on_planned}
-    reasons = [_why_left_out(it, request, champion, planning) for it in standing]
+    celsius = champion.model.celsius
+    if celsius is None:
+        celsius = service.site(set_id).plant.properties[request.property].celsius
+    reasons = [_why_left_out(it, request, champion, planning, celsius) for it in standing]
     rows = [it for it, reason in zip(standing, reasons, strict=True) if not reason]
     tables = list(zip(used, parsed, strict=True))
     base = [(dataset, table) for dataset, table in tables if dataset.source != SNAPSHOT_SOURCE]
@@ -152,7 +156,11 @@ def _settings(request: Retraining, champion: ServedModel) -> TrainingSettings:
 
 
 def _why_left_out(
-    it: Measurement, request: Retraining, champion: ServedModel, planning: set[str]
+    it: Measurement,
+    request: Retraining,
+    champion: ServedModel,
+    planning: set[str],
+    celsius: float | None,
 ) -> str | None:
     model = champion.model
     has_no_logarithm = model.scale == "log" and it.value <= 0
@@ -161,6 +169,7 @@ def _why_left_out(
         "planned": it.composition == "planned" and it.plant not in planning,
         "simulated": it.simulated and model.origin != "simulated" and not request.include_simulated,
         "other_unit": not same_unit(it.unit, model.unit) or has_no_logarithm,
+        "other_temperature": temperatures_differ(it.celsius, celsius),
     }
     return next((reason for reason, applies in reasons.items() if applies), None)
 

@@ -18,13 +18,16 @@ from vitrify.learning.samples import sample_from_tables
 from vitrify.learning.training import TrainingSettings, fits_for, train
 from vitrify.spec import Fraction, Name, Spec
 from vitrify.store import datasets as store
+from vitrify.store import temperatures
 from vitrify.store.datasets import Dataset
 from vitrify.store.parsed_table import ParsedTable
 from vitrify.surrogates.base import Sample
 from vitrify.surrogates.gaussian_classifier import GaussianClassifier
 from vitrify.surrogates.mixture import Published
+from vitrify.tables.temperatures import celsius_of
 from vitrify.uncertainty.property_model import Origin, Scale
 from vitrify.uncertainty.stated import published_by
+from vitrify.uncertainty.temperature import Celsius, one_temperature
 from vitrify.usecases import datasets
 from vitrify.usecases.aside import run_aside
 from vitrify.usecases.datasets import DatasetChoice
@@ -50,6 +53,9 @@ class TrainingData(Spec):
     """Left out, the unit in the column's heading. Nothing is converted."""
     scale: Scale | None = None
     """`log` models the natural log. Left out: `logit` for passes and fails, else `linear`."""
+    celsius: Celsius | None = None
+    """The temperature at which the target was measured. Left out: the one in the column's heading,
+    or else that of the last model made from this column, or else the one that this model has."""
     group: Group | None = None
     """Rows with one label in this column share an error, and are held out together. Left out, a
     column that names the study, source or laboratory. False takes every row as independent."""
@@ -71,6 +77,8 @@ class PublishedModel(Spec):
     """Of the property."""
     scale: Scale = "linear"
     """What the coefficients give: `log` for the natural log."""
+    celsius: Celsius | None = None
+    """The temperature at which the coefficients hold. Left out, the one that this model has."""
     source: Text = ""
     """The report."""
     coefficients: Published
@@ -92,6 +100,7 @@ class Rows:
     sample: Sample
     unit: str
     scale: Scale
+    celsius: float | None
     origin: Origin
     datasets: list[Dataset]
     table_components: tuple[str, ...]
@@ -106,15 +115,17 @@ class StoredRows(NamedTuple):
     datasets: list[Dataset]
     parsed: list[bytes]
     simulated: dict[str, bytes]
+    inherited_celsius: float | None = None
 
 
 def load_rows(service: Service, request: TrainingData) -> StoredRows:
     with service.database.read() as connection:
         used = [store.describe(connection, it.name, it.version) for it in request.datasets]
         parsed = [store.parsed_of(connection, dataset) for dataset in used]
+        celsius = temperatures.inherited(connection, request.model, used, request.target)
     if len({dataset.sha256 for dataset in used}) < len(used):
         raise InvalidInputError("one table is named twice", "datasets")
-    return StoredRows(used, parsed, datasets.simulated_tables(service))
+    return StoredRows(used, parsed, datasets.simulated_tables(service), celsius)
 
 
 def open_rows(request: TrainingData, stored: StoredRows) -> Rows:
@@ -139,7 +150,11 @@ def open_rows(request: TrainingData, stored: StoredRows) -> Rows:
         "below_detection": sum(len(table.below_detection(target)) for table in tables.values()),
     }
     unit = _one_unit(request.unit, units)
-    return Rows(sample, unit, scale, origin, used, opened[0].components, data)
+    in_headings = {f"the column of {label}": celsius_of(it, target) for label, it in tables.items()}
+    celsius = one_temperature({"the model": request.celsius, **in_headings}, "celsius")
+    if celsius is None:
+        celsius = stored.inherited_celsius
+    return Rows(sample, unit, scale, celsius, origin, used, opened[0].components, data)
 
 
 def checked(service: Service, request: Training) -> Training:
@@ -164,6 +179,7 @@ def fit_model(request: Training, stored: StoredRows, workers: int) -> bytes:
         scale=rows.scale,
         origin=origin,
         data=rows.data,
+        celsius=rows.celsius,
     )
     return model.to_bytes()
 
@@ -179,12 +195,16 @@ def add_published(service: Service, request: PublishedModel, by: str) -> ModelVe
     ranges, coefficients = dict(request.valid_range), request.coefficients
     if ranges.setdefault(OTHERS, (0, 0)) == (0, 0):
         coefficients = _for_no_others(coefficients, tuple(ranges))
+    if (celsius := request.celsius) is None:
+        with service.database.read() as connection:
+            celsius = temperatures.inherited(connection, request.model)
     model = published_model(
         coefficients,
         ranges,
         unit=request.unit,
         scale=request.scale,
         data={"source": request.source},
+        celsius=celsius,
     )
     return add_model(service, request.model, model.to_bytes(), by)
 

@@ -24,6 +24,9 @@ def _data_options(function: _Command) -> _Command:
         click.option("--interval", help="The interval method, such as scaled_conformal."),
         registry.group_options,
         click.option("--log", is_flag=True, help="Model the natural log of the target."),
+        click.option(
+            "--celsius", type=float, help="The test's temperature, if the heading has none."
+        ),
         click.option("--unit", help="The target's unit, if its heading has none."),
         click.option("--target", required=True, help="The column to predict."),
         click.option(
@@ -44,6 +47,8 @@ def _announce(model: "ModelVersion") -> None:
     from vitrify.learning.groups import describe_holding_out
 
     registry.show_table([model], _COLUMNS, as_json=False)
+    if model.record.celsius is not None:
+        click.echo(f"It holds at {model.record.celsius:g} °C.")
     if model.record.held_out_by:
         click.echo(describe_holding_out(model.record.held_out_by, model.record.data.get("group")))
     click.echo(f"To serve it: vitrify models promote {model.name} {model.version}")

@@ -1,0 +1,28 @@
+"""The test temperature that a property's heading states."""
+
+import re
+
+from vitrify.chemistry.property_units import PropertyUnit
+from vitrify.chemistry.spelling import plain
+from vitrify.tables.glasses import GlassTable
+
+_TEMPERATURE = re.compile(
+    r"(?<![\d.,])(?P<range>\d+ ?(?:-|to) ?)?(?P<number>\d,\d{3}|\d{2,4}(?:[.,]\d{1,2})?) ?"
+    r"(?:[°o]|deg(?:rees?)?\.?)? ?(?P<unit>c|celsius|k|kelvin|f|fahrenheit)(?![a-z\d])"
+)
+_KELVIN_AT_ZERO = 273.15
+
+
+def celsius_of(table: GlassTable, column: str) -> float | None:
+    """As in `viscosity at 1150 °C (Pa.s)` or `eta_1423K`. None for a range, or for several."""
+    if PropertyUnit.of(table.unit(column) or "").quantity == "temperature":
+        return None  # `T_13_C (°C)` is a temperature, and was not measured at one
+    text = " ".join(plain(table.heading(column)[:200]).lower().replace("_", " ").split())
+    found = list(_TEMPERATURE.finditer(text))
+    if len(found) != 1 or found[0]["range"]:
+        return None
+    digits, unit = found[0]["number"], found[0]["unit"][0]
+    number = float(digits.replace(",", "" if digits[1] == "," else "."))
+    if unit == "k":  # `10k` counts something
+        return round(number - _KELVIN_AT_ZERO, 2) if number > _KELVIN_AT_ZERO else None
+    return round((number - 32) / 1.8, 2) if unit == "f" else number
