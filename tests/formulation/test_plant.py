@@ -28,6 +28,7 @@ def test_the_shipped_models_are_what_the_script_builds():
     glasses, values = simulation.draw_training_data(rebuild.SEED)
     built = rebuild.train_models(glasses, {"conductivity": values["conductivity"]})["conductivity"]
     shipped = plants.starter_models()["conductivity"]
+    assert built.celsius == shipped.celsius == 1150
     np.testing.assert_allclose(
         built.predictor.mean.predict(glasses), shipped.predictor.mean.predict(glasses), atol=5e-3
     )

@@ -42,7 +42,7 @@ def run_page(vitrify, example, tmp_path, monkeypatch):
     ]
 
 
-def test_from_a_table_to_a_recipe_and_round_the_loop(run_page, example):
+def test_from_a_table_to_a_recipe_and_round_the_loop(run_page, example, vitrify):
     recipe = json.loads(run_page("own-data.md")[-1])
     glass = {name: 100 * fraction for name, fraction in recipe["glass"].items()}
     truth = runpy.run_path(str(example / "simulate.py"))
@@ -63,6 +63,8 @@ def test_from_a_table_to_a_recipe_and_round_the_loop(run_page, example):
     step = float(re.search(r"step in level: (\S+)", retrained)[1])
     assert step == pytest.approx(0.18, abs=0.04)  # ln 1.2
     assert "vitrify models promote calcine-viscosity 3" in retrained
+    shown = json.loads(vitrify("models", "show", "calcine-viscosity", 3))
+    assert shown["record"]["celsius"] == 1100
 
 
 def test_the_comparison_finds_the_noise_that_was_simulated(run_page):

@@ -1,6 +1,7 @@
 import hashlib
 import json
 import pickle
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +10,9 @@ import numpy as np
 import pytest
 
 from vitrify.store import models
+from vitrify.surrogates.combinations import blend
 from vitrify.tables.glasses import read_glass_table
+from vitrify.uncertainty.multipliers import NormalMultiplier
 from vitrify.uncertainty.property_model import PropertyModel
 
 
@@ -51,6 +54,47 @@ def test_a_damaged_or_forged_file_is_refused(own_client, viscosity):
         refusal = own_client.post("/v1/models/copy/versions", files={"file": file})
         assert (refusal.status_code, word in refusal.json()["detail"]) == (status, True), word
     assert own_client.get("/v1/models/copy").status_code == 404
+
+
+def test_a_file_is_tried_on_rows_whatever_its_record_says(own_client, viscosity, add_variant):
+    """Release 0.1.0 stored and exported such models, which keep no rows but name their dataset."""
+    predictor = viscosity.predictor
+    in_log10 = replace(predictor, mean=blend([predictor.mean], 1 / np.log(10)))
+    narrow = replace(predictor, multiplier=NormalMultiplier(0.3))
+    from_afar = {"region": None, "record": viscosity.record | {"data": {}}}
+    for name, changes, cause in (
+        ("copy", {"predictor": in_log10}, "log10"),
+        ("copy", {"predictor": in_log10, "region": None}, "log10"),
+        ("copy", {"predictor": narrow}, "but they hold"),
+        ("demo-law-viscosity", {"predictor": in_log10, **from_afar}, "champion's data.*log10"),
+    ):
+        file = sealed(replace(viscosity, **changes).to_bytes())
+        refusal = own_client.post(f"/v1/models/{name}/versions", files={"file": file})
+        assert refusal.status_code == 422 and re.search(cause, refusal.json()["detail"])
+    body = {"version": add_variant(predictor=in_log10, region=None)}
+    first, *_ = own_client.post("/v1/models/demo-law-viscosity/promote", json=body).json()[
+        "objections"
+    ]
+    assert first["check"] == "predictions" and "log10" in first["detail"]
+
+
+def test_published_coefficients_are_tried_on_the_champions_rows(own_client, viscosity):
+    names, rows = viscosity.components, viscosity.region
+    natural = np.linalg.lstsq(rows.glasses, rows.values)[0]
+
+    def publish(coefficients):
+        linear = dict(zip(names, coefficients, strict=True))
+        request = {
+            "model": "demo-law-viscosity",
+            "unit": "Pa.s",
+            "scale": "log",
+            "coefficients": {"linear": linear, "standard_error": 0.15},
+            "valid_range": dict(zip(names, ((0, it) for it in viscosity.highest), strict=True)),
+        }
+        return own_client.post("/v1/published-models", json=request).json()
+
+    assert "takes wt%" in publish(natural / 100)["detail"]
+    assert publish(natural)["record"]["celsius"] == 1150
 
 
 def test_commands_export_and_import_and_overwrite_nothing(vitrify, tmp_path):

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, ClassVar, Literal, Unpack
 
@@ -9,7 +10,9 @@ import numpy as np
 from pydantic import JsonValue
 
 from vitrify.errors import InvalidInputError
+from vitrify.learning.misfit import misfit_on_unseen_rows
 from vitrify.learning.record import ModelRecord, library_versions
+from vitrify.learning.refitting import moved_to, understates_errors
 from vitrify.learning.training import About, TrainingSettings, fits_for, recorded_model
 from vitrify.surrogates.base import Fit, Learner, Sample, Surrogate
 from vitrify.surrogates.combinations import Blend, Projected, project
@@ -56,7 +59,8 @@ def import_estimator(
     """A model that predicts what `estimator` does, with its interval and record from `sample`.
 
     The estimator must predict on the modelling scale. If it was `fitted_to_sample`, or to part of
-    it, its errors there say nothing: copies of it are then fitted to the folds and judged instead.
+    it, its errors there say nothing: copies of it are then fitted to the folds, and it is judged
+    by them as far as it agrees with them.
     """
     from sklearn.base import BaseEstimator, clone, is_classifier
 
@@ -66,8 +70,11 @@ def import_estimator(
         )
 
     def given(rows: Sample) -> Fit:
-        if not fitted_to_sample or len(rows.values) == len(sample.values):
-            return whole
+        return (
+            copy_for(rows) if fitted_to_sample and len(rows.values) < len(sample.values) else whole
+        )
+
+    def copy_for(rows: Sample) -> Fit:
         inputs = rows.glasses @ matrix
         copy = clone(estimator)
         unseeded = [k for k, v in copy.get_params().items() if "random_state" in k and v is None]
@@ -92,6 +99,10 @@ def import_estimator(
             "say so, or give a table that it has not seen",
             "estimator",
         )
+    if fitted_to_sample:
+        fits = _true_to_original(fits, copy_for(fits.sample).mean, about["scale"])
+    elif misfit := misfit_on_unseen_rows(whole.mean, fits.sample, about["scale"]):
+        raise InvalidInputError(misfit, "estimator")
     settings: dict[str, JsonValue] = {
         "estimator": " ".join(repr(estimator).split()),
         "input_unit": input_unit,
@@ -127,6 +138,8 @@ def import_network(
         if isinstance(network, Piecewise)
         else project(network, matrix, np.zeros(size))
     )
+    if misfit := misfit_on_unseen_rows(mean, fits.sample, about["scale"]):
+        raise InvalidInputError(misfit, "file")
     settings: dict[str, JsonValue] = {
         "inputs": list(inputs),
         "input_unit": input_unit,
@@ -141,6 +154,19 @@ def _fits_and_method(
     method = interval or default_method(learner)
     method.check_pairing(learner)
     return fits_for(learner, sample, scale, _SEED, DEFAULT_FOLDS), method
+
+
+def _true_to_original(fits: Fits, refitted: Surrogate, scale: Scale) -> Fits:
+    """Folds whose errors are those of the estimator that will serve, and not only of its copies."""
+    if not understates_errors(fits, refitted, scale):
+        return fits
+    copies = {others.sample.glasses.tobytes(): others.whole for _, others in fits.splits}
+
+    def moved(rows: Sample) -> Fit:
+        copy = copies.get(rows.glasses.tobytes())
+        return moved_to(fits.whole.mean, copy, refitted) if copy else fits.whole
+
+    return replace(fits, learner=fits.learner.model_copy(update={"given": moved}))
 
 
 def _rows_known(surrogate: Surrogate, sample: Sample) -> int:

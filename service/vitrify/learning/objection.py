@@ -11,6 +11,7 @@ class Objection(Spec):
     check: Literal[
         "fit",
         "evidence",
+        "predictions",
         "skill",
         "coverage",
         "local_coverage",

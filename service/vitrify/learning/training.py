@@ -10,6 +10,7 @@ from vitrify.arrays import Floats
 from vitrify.errors import InvalidInputError
 from vitrify.learning.cross_validation import blocked_fits, checked_sample
 from vitrify.learning.drift import USUAL_REACH
+from vitrify.learning.misfit import misfit_on_unseen_rows
 from vitrify.learning.record import ModelRecord, ParityPoints, library_versions
 from vitrify.learning.tuning import TunedFit, Tuning
 from vitrify.spec import Spec
@@ -24,6 +25,7 @@ from vitrify.uncertainty.method import IntervalMethod
 from vitrify.uncertainty.methods import AnyMethod, default_method
 from vitrify.uncertainty.property_model import Origin, PropertyModel, Scale
 from vitrify.uncertainty.region import Region
+from vitrify.uncertainty.stated import published_by
 from vitrify.uncertainty.widening import width_ratio
 
 # A least fraction under this is an impurity, and a glass without it is no extrapolation.
@@ -77,6 +79,7 @@ def train(
     method = settings.method()
     learner = settings.tuning.around(settings.surrogate) if settings.tuning else settings.surrogate
     fits = fits_for(learner, sample, about["scale"], settings.seed, settings.folds)
+    check_published(settings.surrogate, fits.sample, about["scale"])
     for needed in method.fits_needed(fits):
         needed.each(lambda own: own.whole, workers)
         _ = needed.held_out  # once, and not in every thread that calibrates
@@ -99,6 +102,14 @@ def fits_for(learner: Learner, sample: Sample, scale: Scale, seed: int, folds: i
             "a pass/fail property needs `logistic` or `gp_classifier`", "surrogate.family"
         )
     return blocked_fits(learner, checked_sample(sample, learner.classifies), seed, folds)
+
+
+def check_published(learner: Learner, sample: Sample, scale: Scale) -> None:
+    """Refuse a report's coefficients if they are plainly for another scale or unit."""
+    if published := published_by(learner):
+        mean = published.quadratic(sample.components)
+        if misfit := misfit_on_unseen_rows(mean, sample, scale):
+            raise InvalidInputError(misfit, "surrogate.published")
 
 
 def valid_range(glasses: Floats) -> tuple[Floats, Floats]:

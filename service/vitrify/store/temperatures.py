@@ -85,4 +85,4 @@ def _uses(connection: Connection, name: str) -> list[tuple[int, str, str]]:
         .where(model_versions.c.name == name)
         .order_by(plant_versions.c.id, sets.c.id)
     )
-    return list(connection.execute(query).tuples())
+    return [(row.id, row.property, row.definition) for row in connection.execute(query)]

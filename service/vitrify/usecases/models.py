@@ -1,7 +1,7 @@
 """Showing model versions, and moving one between installations as a file."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from vitrify.chemistry.components import component_name
 from vitrify.errors import ConflictError, InvalidInputError, NotFoundError, TooLargeError
@@ -12,6 +12,7 @@ from vitrify.store.models import DatasetLink, ModelSummary
 from vitrify.tables.documents import printable
 from vitrify.uncertainty.checking import check
 from vitrify.uncertainty.property_model import Origin, PropertyModel, Scale
+from vitrify.usecases import known_rows
 from vitrify.usecases.aside import run_aside
 from vitrify.usecases.service import Service
 
@@ -91,7 +92,25 @@ def import_model(service: Service, name: str, file: bytes, by: str) -> ModelVers
         if dataset.origin == "simulated" != origin:
             cause = f"it is called {origin}, but was made from {dataset.name}, which is simulated"
             raise ConflictError(cause)
-    return add_model(service, name, content, by, known)
+    return add_foreign_model(service, name, content, by, "file", known)
+
+
+def add_foreign_model(
+    service: Service,
+    name: str,
+    content: bytes,
+    by: str,
+    field: str,
+    made_from: Sequence[Dataset] = (),
+) -> ModelVersion:
+    """As `add_model`, for one whose record is only its maker's word: it is tried on rows first."""
+    with service.database.read() as connection:
+        tables = [datasets.parsed_of(connection, dataset) for dataset in made_from]
+        champion = known_rows.load_champion(connection, name)
+    candidate = known_rows.ModelWithTables(content, tables)
+    if misfit := run_aside(service, known_rows.misfit, candidate, champion):
+        raise InvalidInputError(misfit, field)
+    return add_model(service, name, content, by, made_from)
 
 
 def _checked_claims(content: bytes) -> tuple[Origin, set[str]]:

@@ -19,11 +19,13 @@ from vitrify.spec import Spec
 from vitrify.store import aliases, drift, models, plants, temperatures
 from vitrify.store.aliases import Move
 from vitrify.store.caller import current_key
-from vitrify.store.site_source import ModelSource, SiteSource
+from vitrify.store.site_source import SiteSource
 from vitrify.uncertainty.property_model import PropertyModel
 from vitrify.uncertainty.temperature import one_temperature
+from vitrify.usecases import known_rows
 from vitrify.usecases.aside import run_aside
 from vitrify.usecases.datasets import Version
+from vitrify.usecases.known_rows import ModelWithTables
 from vitrify.usecases.service import Service
 
 MOST_ATTEMPTS = 5
@@ -77,13 +79,15 @@ class Review(NamedTuple):
 def review(service: Service, name: str, version: int) -> Review:
     """What the gate would say now. Nothing changes."""
     with service.database.read() as connection:
-        candidate = models.load(connection, name, version)
+        candidate = known_rows.load_version(connection, name, version)
+        champion = known_rows.load_champion(connection, name)
         set_ids = plants.sets_using(connection, name)
         alarms = drift.objections(connection, name, version)
         has_served = temperatures.has_served(connection, name)
         served_at = temperatures.of_model(connection, name) if has_served else {}
     sources = [service.source(set_id) for set_id in set_ids]
-    return Review(run_aside(service, _objections, candidate, sources, served_at) + alarms, set_ids)
+    found = run_aside(service, _objections, name, version, candidate, champion, sources, served_at)
+    return Review(found + alarms, set_ids)
 
 
 def promote(service: Service, name: str, promotion: Promotion, by: str) -> Move:
@@ -149,14 +153,20 @@ def _require_champion(name: str, moves: list[Move], expected: int | None) -> Non
 
 
 def _objections(
-    candidate: ModelSource, sources: list[SiteSource], served_at: dict[str, float]
+    name: str,
+    version: int,
+    candidate: ModelWithTables,
+    champion: ModelWithTables | None,
+    sources: list[SiteSource],
+    served_at: dict[str, float],
 ) -> list[Objection]:
     model = PropertyModel.from_bytes(candidate.content)
-    served = ServedModel(candidate.name, candidate.version, model)
-    found = objections_to(served, [source.build() for source in sources])
+    found = objections_to(ServedModel(name, version, model), [source.build() for source in sources])
     if model.celsius is not None and all(objection.check != "fit" for objection in found):
         try:  # a plant that states no temperature relies on the model's all the same
             one_temperature({"it": model.celsius, **served_at}, "celsius")
         except InvalidInputError as error:
             found.append(Objection(check="fit", detail=error.cause))
+    if misfit := known_rows.misfit(candidate, champion):
+        found.insert(0, Objection(check="predictions", detail=misfit))
     return found

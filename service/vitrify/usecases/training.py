@@ -15,7 +15,7 @@ from vitrify.learning.groups import Group, group_column
 from vitrify.learning.importing import published_model
 from vitrify.learning.provenance import combined_origin
 from vitrify.learning.samples import sample_from_tables
-from vitrify.learning.training import TrainingSettings, fits_for, train
+from vitrify.learning.training import TrainingSettings, check_published, fits_for, train
 from vitrify.spec import Fraction, Name, Spec
 from vitrify.store import datasets as store
 from vitrify.store import temperatures
@@ -31,7 +31,7 @@ from vitrify.uncertainty.temperature import Celsius, one_temperature
 from vitrify.usecases import datasets
 from vitrify.usecases.aside import run_aside
 from vitrify.usecases.datasets import DatasetChoice
-from vitrify.usecases.models import ModelVersion, add_model
+from vitrify.usecases.models import ModelVersion, add_foreign_model, add_model
 from vitrify.usecases.service import Service
 
 PROBABILITY = "probability"
@@ -206,7 +206,7 @@ def add_published(service: Service, request: PublishedModel, by: str) -> ModelVe
         data={"source": request.source},
         celsius=celsius,
     )
-    return add_model(service, request.model, model.to_bytes(), by)
+    return add_foreign_model(service, request.model, model.to_bytes(), by, "coefficients")
 
 
 def _check(request: Training, stored: StoredRows) -> None:
@@ -214,6 +214,7 @@ def _check(request: Training, stored: StoredRows) -> None:
     settings = _settings_for(request, rows)
     settings.method()
     fits_for(settings.surrogate, rows.sample, rows.scale, settings.seed, settings.folds)
+    check_published(settings.surrogate, rows.sample, rows.scale)
 
 
 def _settings_for(request: Training, rows: Rows) -> TrainingSettings:
