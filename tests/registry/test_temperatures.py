@@ -13,6 +13,7 @@ from vitrify.store import plants
 from vitrify.tables.glasses import read_glass_table
 from vitrify.tables.temperatures import celsius_of
 from vitrify.usecases import promotion
+from vitrify.usecases.datasets import get_dataset
 from vitrify.usecases.models import add_model
 from vitrify.usecases.plants import create_plant, get_plant, retire
 
@@ -92,8 +93,9 @@ def test_a_new_version_learns_its_temperature_without_an_option(vitrify, table_h
     assert "°C" not in train("new", "plain", "viscosity")
     assert "at 1100 °C" in train("new", "plain", "viscosity", "--celsius", 1100)
     assert "at 1100 °C" in train("of-the-column", "plain", "viscosity (Pa.s)")
-    assert "°C" not in train("of-another-column", "plain", "pct")
+    assert "1100 °C" in train("pooled", "plain", "viscosity", "--dataset", "demo-law", exit_code=1)
     assert "at 1150 °C" in train("demo-law-conductivity", "plain", "conductivity")
+    assert "°C" not in train("not-of-that-guess", "plain", "conductivity")
     assert "950 °C" in train(NAME, "cool", "viscosity 950 C", "--celsius", 1150, exit_code=1)
     assert "at 950 °C" in train(NAME, "cool", "viscosity 950 C")
     refusal = vitrify("models", "promote", NAME, 2, "--override", "--reason", "x", exit_code=1)
@@ -127,6 +129,14 @@ def test_a_model_with_no_record_of_it_keeps_its_first_plants(service, plant_at, 
         retire(service, name, "test")
     with pytest.raises(InvalidInputError, match="950 °C"):
         create_plant(service, plant_at(1000, "fourth", "old"), "test")
+
+
+def test_a_model_with_no_record_of_it_is_known_by_its_column(service, viscosity, plant_at):
+    content = replace(viscosity, record=viscosity.record | {"celsius": None}).to_bytes()
+    add_model(service, "old", content, "test", [get_dataset(service, "demo-law", 1)])
+    promotion.promote(service, "old", promotion.Promotion(version=1), "test")
+    with pytest.raises(InvalidInputError, match=r"column of demo-law.*1150 °C"):
+        create_plant(service, plant_at(950, model="old"), "test")
 
 
 def test_a_plant_that_states_none_is_not_moved_to_another(service, plant_at, promote_at):

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import JsonValue, ValidationError
 
 from vitrify.errors import InvalidInputError
-from vitrify.spec import Spec
+from vitrify.spec import Number, Spec
 from vitrify.surrogates.base import HeldOutBy
 from vitrify.uncertainty.calibration import (
     LEVELS,
@@ -17,7 +17,6 @@ from vitrify.uncertainty.calibration import (
     RegressionReport,
 )
 from vitrify.uncertainty.property_model import Origin, PropertyModel
-from vitrify.uncertainty.temperature import Celsius
 
 MOST_PARITY_POINTS = 500
 _LIBRARIES = ("vitrify", "numpy", "scipy", "scikit-learn")
@@ -52,7 +51,7 @@ class ModelRecord(Spec):
     """Which data were used, such as a dataset's name and hash."""
     origin: Origin
     """Whether they were measured or simulated, or the model was published."""
-    celsius: Celsius | None = None
+    celsius: Number | None = None
     """The temperature at which the property was measured. Null if it has none, or none is known."""
     rows: int
     """How many rows were given."""

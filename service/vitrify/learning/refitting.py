@@ -28,7 +28,7 @@ def understates_errors(fits: Fits, refitted: Surrogate, scale: Scale) -> bool:
     """Whether the folds of `fits` flatter its whole fit. Refuses one that is not of this table."""
     sample, original = fits.sample, fits.whole.mean
     predictions = [it.predict(sample.glasses) for it in (original, refitted)]
-    if np.allclose(*predictions):
+    if np.allclose(predictions[0], predictions[1]):
         return False
     predictions.append(fits.held_out.mean)
     own, of_copy, held_out = (squared_error(it, sample, scale) for it in predictions)

@@ -1,12 +1,10 @@
 """What the registry knows of a model's temperature, beyond the record of one version."""
 
-from collections.abc import Iterable
-
 from sqlalchemy import Connection, select
 
 from vitrify.formulation.plant import Plant
-from vitrify.store import models, plants, schema
-from vitrify.store.datasets import Dataset, dataset_versions
+from vitrify.store import aliases, models, plants, schema
+from vitrify.store.datasets import dataset_versions
 from vitrify.store.schema import model_aliases, model_set_members, model_versions, plant_versions
 from vitrify.tables.headings import key_of, split_heading
 from vitrify.uncertainty.temperature import temperatures_differ
@@ -28,7 +26,8 @@ def of_model(connection: Connection, name: str) -> dict[str, float]:
     for version, celsius in connection.execute(champions).all():
         if celsius is not None:
             return {f"version {version} of model {name}": celsius}
-    in_service, last = {}, {}
+    in_service: dict[str, float] = {}
+    last: dict[str, float] = {}
     serving = plants.sets_using(connection, name)
     for set_id, key, definition in _uses(connection, name):
         plant = Plant.model_validate_json(definition)
@@ -44,28 +43,48 @@ def has_served(connection: Connection, name: str) -> bool:
     return bool(_uses(connection, name))
 
 
-def inherited(
-    connection: Connection, name: str, made_from: Iterable[Dataset] = (), target: str = ""
-) -> float | None:
-    """For a new version that states none: that of the last model of its column, or its model's."""
-    of_same_tables = (
-        select(model_versions.c.name, model_versions.c.record["data", "target"].as_string())
-        .add_columns(_RECORDED)
+def agreed(connection: Connection, name: str) -> float | None:
+    """The model's temperature, if it has just one."""
+    known = list(of_model(connection, name).values())
+    return known[0] if known and not temperatures_differ(min(known), max(known)) else None
+
+
+def of_column(connection: Connection, dataset_sha256: str, target: str) -> float | None:
+    """That of the last model made from it. An inherited one counts only once it was promoted."""
+    data = model_versions.c.record["data"]
+    made_from_it = (
+        select(
+            model_versions.c.name,
+            model_versions.c.id.in_(select(model_aliases.c.model_version_id)).label("promoted"),
+            data.label("data"),
+            _RECORDED.label("celsius"),
+        )
         .select_from(models.model_datasets.join(model_versions).join(dataset_versions))
-        .where(dataset_versions.c.sha256.in_([dataset.sha256 for dataset in made_from]))
+        .where(dataset_versions.c.sha256 == dataset_sha256)
         .order_by(model_versions.c.id.desc())
     )
-    names = []
-    for other, column, celsius in connection.execute(of_same_tables).all():
-        if column and _is_same_column(column, target):
-            if celsius is not None:
-                return float(celsius)
-            names.append(other)
-    for other in dict.fromkeys([name, *names]):
-        known = list(of_model(connection, other).values())
-        if known and not temperatures_differ(min(known), max(known)):
-            return known[0]
+    for row in connection.execute(made_from_it).all():
+        if not _is_same_column(str(row.data.get("target")), target):
+            continue
+        celsius: float | None = row.celsius
+        if celsius is None and row.promoted:
+            celsius = agreed(connection, row.name)
+        if celsius is not None and (row.promoted or not row.data.get("celsius_inherited")):
+            return celsius
     return None
+
+
+def of_champions_columns(connection: Connection, name: str) -> dict[str, float | None]:
+    """What other models say of the columns that the champion was made from."""
+    version = aliases.champion(connection, name)
+    if version is None:
+        return {}
+    target = model_versions.c.record["data", "target"].as_string()
+    column = str(connection.scalar(select(target).filter_by(name=name, version=version)))
+    return {
+        f"the column of {link.name} behind model {name}": of_column(connection, link.sha256, column)
+        for link in models.datasets_of(connection, name, version)
+    }
 
 
 def _is_same_column(one: str, other: str) -> bool:

@@ -92,7 +92,8 @@ def _at_model_temperatures(connection: Connection, plant: Plant) -> Plant:
             key: own.celsius for key, own in plant.properties.items() if own.model == limits.model
         }
         known = temperatures.of_model(connection, limits.model)
-        celsius = one_temperature(stated | known, f"properties.{name}.celsius")
+        hints = known or temperatures.of_champions_columns(connection, limits.model)
+        celsius = one_temperature({**stated, **hints}, f"properties.{name}.celsius")
         is_left_out = limits.celsius is None
         properties[name] = limits.model_copy(update={"celsius": celsius}) if is_left_out else limits
     return plant.model_copy(update={"properties": properties})

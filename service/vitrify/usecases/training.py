@@ -115,17 +115,23 @@ class StoredRows(NamedTuple):
     datasets: list[Dataset]
     parsed: list[bytes]
     simulated: dict[str, bytes]
-    inherited_celsius: float | None = None
+    known_celsius: Sequence[tuple[str, float | None]] = ()
+    """What the registry knows of the target's temperature, and who says so."""
 
 
 def load_rows(service: Service, request: TrainingData) -> StoredRows:
     with service.database.read() as connection:
         used = [store.describe(connection, it.name, it.version) for it in request.datasets]
         parsed = [store.parsed_of(connection, dataset) for dataset in used]
-        celsius = temperatures.inherited(connection, request.model, used, request.target)
+        known = [
+            (_column_of(it), temperatures.of_column(connection, it.sha256, request.target))
+            for it in used
+        ]
+        if all(celsius is None for _, celsius in known):
+            known = [("the model", temperatures.agreed(connection, request.model))]
     if len({dataset.sha256 for dataset in used}) < len(used):
         raise InvalidInputError("one table is named twice", "datasets")
-    return StoredRows(used, parsed, datasets.simulated_tables(service), celsius)
+    return StoredRows(used, parsed, datasets.simulated_tables(service), known)
 
 
 def open_rows(request: TrainingData, stored: StoredRows) -> Rows:
@@ -150,10 +156,13 @@ def open_rows(request: TrainingData, stored: StoredRows) -> Rows:
         "below_detection": sum(len(table.below_detection(target)) for table in tables.values()),
     }
     unit = _one_unit(request.unit, units)
-    in_headings = {f"the column of {label}": celsius_of(it, target) for label, it in tables.items()}
+    in_headings = {
+        _column_of(it): celsius_of(own, target) for it, own in zip(used, opened, strict=True)
+    }
     celsius = one_temperature({"the model": request.celsius, **in_headings}, "celsius")
     if celsius is None:
-        celsius = stored.inherited_celsius
+        celsius = one_temperature(dict(stored.known_celsius), "celsius")
+        data["celsius_inherited"] = celsius is not None
     return Rows(sample, unit, scale, celsius, origin, used, opened[0].components, data)
 
 
@@ -197,7 +206,7 @@ def add_published(service: Service, request: PublishedModel, by: str) -> ModelVe
         coefficients = _for_no_others(coefficients, tuple(ranges))
     if (celsius := request.celsius) is None:
         with service.database.read() as connection:
-            celsius = temperatures.inherited(connection, request.model)
+            celsius = temperatures.agreed(connection, request.model)
     model = published_model(
         coefficients,
         ranges,
@@ -207,6 +216,10 @@ def add_published(service: Service, request: PublishedModel, by: str) -> ModelVe
         celsius=celsius,
     )
     return add_foreign_model(service, request.model, model.to_bytes(), by, "coefficients")
+
+
+def _column_of(dataset: Dataset) -> str:
+    return f"the column of {datasets.label_of(dataset)}"
 
 
 def _check(request: Training, stored: StoredRows) -> None:
