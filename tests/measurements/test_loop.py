@@ -164,15 +164,22 @@ def test_a_retraining_with_nothing_to_learn_says_why(service, send, specimens, r
 
 
 def test_a_rejection_is_reason_enough_to_retrain(service, quiet_client, send, specimens, retrain):
-    first, *_ = send(*specimens(3))["measurements"]
-    version = retrain(settings=QUICK).version
+    def reject(*rows):
+        ruling = {"ids": [it["id"] for it in rows], "decision": "reject", "reason": "mislabelled"}
+        receipts.append(quiet_client.post("/v1/measurements/reviews", json=ruling).json())
+
+    first, *rest = send(*specimens(12, 0.5))["measurements"]
+    version, receipts = retrain(settings=QUICK).version, []
     with service.database.write_catalogue() as connection:
         plants.promote(connection, MODEL, version, "test", "")
-    with pytest.raises(ConflictError, match="only 3 that the champion was trained on"):
+    with pytest.raises(ConflictError, match="only 12 that the champion was trained on"):
         retrain()
-    ruling = {"ids": [first["id"]], "decision": "reject", "reason": "mislabelled"}
-    quiet_client.post("/v1/measurements/reviews", json=ruling).raise_for_status()
-    assert retrain().measurements == 2
+    reject(first)
+    result = retrain(meanwhile=lambda: reject(*rest))
+    assert result.measurements == 11
+    assert "11 of the measurements that it was trained on" in result.objections[-1].detail
+    # The alarm is lifted, but the champion has learnt from its evidence.
+    assert (len(receipts[-1]["lifted"]), len(receipts[-1]["retrainings"])) == (1, 1)
 
 
 def test_a_replay_ends_in_time_and_counts_no_unsolved_feed_as_lost(service, feed, monkeypatch):
@@ -273,11 +280,16 @@ def test_a_pass_fail_property(service, send, retrain, change_plant, drift, quiet
     send(tested(1, 0)[0] | {"values": {"vht": 0.9}}, status=422)
     assert send(*tested(150, 0))["alarms"] == []
     assert retrain("vht").contest.challenger.loss < 0.6
-    (alarm,) = send(*tested(60, 1.0))["alarms"]
+    receipt = send(*tested(60, 1.0))
+    (alarm,) = receipt["alarms"]
     assert alarm["cause"] == "too_low" and alarm["widening"] > 1.25
     assert drift("vht")["in_alarm"] and drift("vht")["coverage"] is None
     answer = quiet_client.post("/v1/optimize", json={"feed": feed, "engine": "sqp"}).json()
     assert answer["models"]["vht"]["version"] == alarm["widened_version"]
+    ruling = {"ids": [it["id"] for it in receipt["measurements"]], "reason": "another test"}
+    for decision, version in (("accept", alarm["widened_version"]), ("reject", 1)):
+        quiet_client.post("/v1/measurements/reviews", json=ruling | {"decision": decision})
+        assert drift("vht")["version"] == version
 
 
 def test_going_back_to_a_version_that_raised_an_alarm_takes_an_override(

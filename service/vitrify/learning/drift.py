@@ -13,6 +13,11 @@ from vitrify.learning.expectation import Observation, chance_of, normal_reach
 from vitrify.uncertainty.calibration import USUAL_LEVEL
 
 Cause = Literal["too_high", "too_low", "under_coverage"]
+CAUSE_IN_WORDS: dict[Cause, str] = {
+    "too_high": "measurements lay above the predictions",
+    "too_low": "measurements lay below the predictions",
+    "under_coverage": "too many measurements lay outside them",
+}
 
 HORIZON = 500
 TOLERATED_BIAS_SD = 0.4

@@ -48,6 +48,13 @@ class Observation(NamedTuple):
     def is_far(self) -> bool:
         return not self.is_verdict and abs(self.standard_error) > FAR_OUTLIER_SD
 
+    def with_model_half_width(self, half_width: float) -> "Observation":
+        """Beside the same prediction, with another width of the model's own interval."""
+        reach = normal_reach(self.confidence)
+        total = math.hypot(half_width, reach * self.process_sd)
+        low, high = self.mean - total, self.mean + total
+        return self._replace(low=low, high=high, model_sd=half_width / reach)
+
 
 class Expectation(Spec):
     """The prediction and interval that were given, in the property's unit."""

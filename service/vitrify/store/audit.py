@@ -16,7 +16,15 @@ from vitrify.store.schema import Moment, metadata, now
 
 Kind = Literal["dataset", "model", "plant", "key"]
 Action = Literal[
-    "create", "promote", "roll_back", "make_default", "retire", "change", "replace", "revoke"
+    "create",
+    "promote",
+    "roll_back",
+    "lift_alarm",
+    "make_default",
+    "retire",
+    "change",
+    "replace",
+    "revoke",
 ]
 
 audit_entries = Table(

@@ -1,9 +1,12 @@
 """Model sets: a plant version with one model version a property. Outcomes point at them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from sqlalchemy import Connection, insert, select
 
+from vitrify.learning.alarm_notice import AlarmNotice
+from vitrify.store import drift
 from vitrify.store.schema import model_set_members, model_sets, model_versions, plant_versions
 from vitrify.store.site_source import ModelSource, SiteSource
 
@@ -33,7 +36,14 @@ def load(connection: Connection, model_set_id: int) -> SiteSource:
         .where(model_sets.c.id == model_set_id)
     ).all()
     members = {row.property: row.model_version_id for row in rows}
-    return _source(connection, rows[0].plant_version_id, members)
+    source = _source(connection, rows[0].plant_version_id, members)
+    return replace(source, alarms=tuple(_alarms_behind(connection, source)))
+
+
+def _alarms_behind(connection: Connection, source: SiteSource) -> Iterator[AlarmNotice]:
+    for name, model in sorted(source.models.items()):
+        for alarm in drift.widenings(drift.alarms(connection, model=model.name), model.version):
+            yield alarm.widening_notice(name)
 
 
 def _source(

@@ -8,6 +8,7 @@ import orjson
 
 from vitrify.formulation.plant import Plant
 from vitrify.formulation.site import ServedModel, Site
+from vitrify.learning.alarm_notice import AlarmNotice
 from vitrify.uncertainty.property_model import PropertyModel
 
 
@@ -28,6 +29,8 @@ class SiteSource:
     plant_json: str
     models: dict[str, ModelSource]
     """By property."""
+    alarms: tuple[AlarmNotice, ...] = ()
+    """Those that widened these versions. Each was stored with its version, so they never change."""
 
     @cached_property
     def sha256(self) -> str:

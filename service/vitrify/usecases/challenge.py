@@ -42,7 +42,7 @@ _LEFT_OUT = {
     "simulated": "simulated (see `include_simulated`)",
     "other_unit": "in another unit, or with no logarithm",
 }
-_ID = "measurement"
+ID_COLUMN = "measurement"
 _FIRST_NUMBER = "first_number"
 
 Snapshot = tuple[NewDataset, Content]
@@ -94,7 +94,7 @@ def challenge(brief: Brief, folder: Path) -> Challenger:
 def _require_news(brief: Brief, material: Material) -> None:
     """A correction or a rejection of what the champion was trained on is news too."""
     tables = map(ParsedTable.from_bytes, brief.earlier_snapshots)
-    earlier = {key for table in tables for key in table.texts(_ID)}
+    earlier = {key for table in tables for key in table.texts(ID_COLUMN)}
     if material.is_new.any() or earlier.difference(material.ids):
         return
     if earlier and brief.has_new_settings:
@@ -118,7 +118,7 @@ def _snapshots(
         if not own:
             continue
         glasses = in_components([it.glass for it in own], model.components).tolist()
-        header = [*model.components, heading, _ID, _FIRST_NUMBER, "composition"]
+        header = [*model.components, heading, ID_COLUMN, _FIRST_NUMBER, "composition"]
         lines = [
             [*glass, it.value, it.id, it.first_number, it.composition]
             for glass, it in zip(glasses, own, strict=True)

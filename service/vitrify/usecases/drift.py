@@ -37,7 +37,9 @@ class PropertyDrift(VersionDrift):
     property: str
     model: str
     in_alarm: bool
-    """The version was widened after an alarm, or raised one. Promoting another ends this."""
+    """The version was widened after an alarm, or raised one, and that alarm is not lifted."""
+    alarm: Alarm | None
+    """That alarm, whichever plant's measurements raised it."""
     widening: float
     """How many times wider alarms have made its intervals."""
     alarms: int
@@ -53,7 +55,7 @@ class Drift(Spec):
 
     properties: list[PropertyDrift]
     alarms: list[Alarm]
-    """The latest 100, newest first."""
+    """The latest 100, newest first, with the lifted ones."""
 
 
 def report(service: Service, plant: str | None = None) -> Drift:
@@ -75,12 +77,14 @@ def report(service: Service, plant: str | None = None) -> Drift:
             }
             serving = versions.get(served.version) or _figures(served.version, Watch(), 1, False)
             own = [alarm for alarm in alarms if alarm.model == served.name]
+            standing = drift.standing_alarm(own, served.version)
             line = PropertyDrift(
                 **dict(serving),
                 plant=site.plant.name,
                 property=name,
                 model=served.name,
-                in_alarm=drift.standing_alarm(own, served.version) is not None,
+                in_alarm=standing is not None,
+                alarm=standing,
                 widening=widening_of(served.model),
                 alarms=len(own),
                 held=held.get((site.plant.name, name), 0),

@@ -13,16 +13,16 @@ from vitrify.learning.record import target_of
 from vitrify.learning.specimen import MOST_VALUES, Reading, Specimens
 from vitrify.spec import Name, Spec
 from vitrify.store import measurements as store
-from vitrify.store.drift import Alarm
 from vitrify.store.measurements import Decision, Measurement, MeasurementPage, Review
 from vitrify.store.schema import now
 from vitrify.tables.headings import key_of, split_heading
 from vitrify.tables.measurements import read_measurement_table
 from vitrify.usecases.aside import aside
 from vitrify.usecases.documents import validate
+from vitrify.usecases.lifting import Change
 from vitrify.usecases.measurement_intake import IS_THE_PREDICTION, id_from, prepare, value_fields
 from vitrify.usecases.service import Service
-from vitrify.usecases.watching import watch
+from vitrify.usecases.watching import Consequences, watch, watch_again
 
 MOST_FILE_BYTES = 16_000_000
 _SMALL_FILE_BYTES = 100_000
@@ -30,17 +30,13 @@ _SMALL_FILE_BYTES = 100_000
 Reason = Annotated[Text, Field(min_length=1)]
 
 
-class Receipt(Spec):
+class Receipt(Consequences):
     """What a request left in the store, and what followed from it."""
 
     measurements: list[Measurement]
     """One for each value, in the order sent."""
     repeated: int = 0
     """How many of them had been sent before, and changed nothing."""
-    alarms: list[Alarm]
-    """Those that this request raised."""
-    retrainings: list[str]
-    """The ids of the jobs that it started."""
 
 
 class FileOptions(Spec):
@@ -86,10 +82,10 @@ def add_measurements(service: Service, request: Specimens, by: str) -> Receipt:
                 kind = "real" if it.simulated else "simulated"
                 raise ConflictError(f"this {it.property} was sent before as {kind} ({it.id})")
         store.add(connection, new)
-        alarms, jobs = watch(connection, new)
+        followed = watch(connection, new)
     service.jobs_changed.set()
     stored, repeated = [known[it.id] for it in sent], len(sent) - len(new)
-    return Receipt(measurements=stored, repeated=repeated, alarms=alarms, retrainings=jobs)
+    return Receipt(measurements=stored, repeated=repeated, **dict(followed))
 
 
 def add_file(
@@ -127,11 +123,12 @@ def review(service: Service, ruling: Ruling, by: str) -> Receipt:
         changed = [it for it in found.values() if it.status != status]
         for it in changed:
             store.add_review(connection, it.number, entry, status)
-        alarms, jobs = watch(connection, changed, recount=True)
+        # A repeat is judged too: release 0.1.0 kept alarms whose evidence had been rejected.
+        followed = watch_again(connection, list(found.values()), Change(by, ruling.reason))
         found = store.find(connection, ruling.ids)
     service.jobs_changed.set()
     stored, repeated = [found[key] for key in ruling.ids], len(ruling.ids) - len(changed)
-    return Receipt(measurements=stored, repeated=repeated, alarms=alarms, retrainings=jobs)
+    return Receipt(measurements=stored, repeated=repeated, **dict(followed))
 
 
 def correct(service: Service, measurement_id: str, amendment: Amendment, by: str) -> Receipt:
@@ -140,20 +137,20 @@ def correct(service: Service, measurement_id: str, amendment: Amendment, by: str
         old = store.get(connection, measurement_id)
         own = value_fields(amendment, old.unit, old.celsius, old.expected, "value")
         new_id = id_from(old.id, f"{own['value']:.10g}")
-        if old.superseded_by == new_id:
-            earlier = store.get(connection, new_id)
-            return Receipt(measurements=[earlier], repeated=1, alarms=[], retrainings=[])
-        _require_current(old)
-        new = old.model_copy(
-            update=own
-            | {"id": new_id, "number": store.last_number(connection) + 1, "reviews": []}
-            | {"supersedes": old.id, "correction_reason": amendment.reason}
-            | {"created_at": now(), "created_by": by}
-        )
-        store.supersede(connection, old, new)
-        alarms, jobs = watch(connection, [new], recount=True)
+        if is_repeat := old.superseded_by == new_id:
+            new = store.get(connection, new_id)
+        else:
+            _require_current(old)
+            new = old.model_copy(
+                update=own
+                | {"id": new_id, "number": store.last_number(connection) + 1, "reviews": []}
+                | {"supersedes": old.id, "correction_reason": amendment.reason}
+                | {"created_at": now(), "created_by": by}
+            )
+            store.supersede(connection, old, new)
+        followed = watch_again(connection, [new], Change(by, amendment.reason))
     service.jobs_changed.set()
-    return Receipt(measurements=[new], alarms=alarms, retrainings=jobs)
+    return Receipt(measurements=[new], repeated=int(is_repeat), **dict(followed))
 
 
 def get_measurement(service: Service, measurement_id: str) -> Measurement:

@@ -20,7 +20,8 @@ from vitrify.store import datasets, drift, measurements, models, outcomes, plant
 from vitrify.store.database import Connection
 from vitrify.store.measurements import Measurement
 from vitrify.store.models import DatasetLink
-from vitrify.usecases.challenge import SNAPSHOT_SOURCE, Brief, Challenger
+from vitrify.store.parsed_table import ParsedTable
+from vitrify.usecases.challenge import ID_COLUMN, SNAPSHOT_SOURCE, Brief, Challenger
 from vitrify.usecases.datasets import simulated_tables
 from vitrify.usecases.service import Service
 from vitrify.usecases.training import StoredRows
@@ -118,7 +119,8 @@ def keep(connection: Connection, begun: Start, made: Challenger, by: str) -> Ret
     version = models.add_version(connection, name, made.content, by, [*made.base, *snapshots])
     # The gate's word holds only for the plants and champion that it was asked about.
     is_current = plants.sets_using(connection, name) == begun.model_set_ids
-    promoted = begun.may_promote and is_current and not made.objections
+    objections = made.objections + withdrawn_objections(connection, name, version)
+    promoted = begun.may_promote and is_current and not objections
     if promoted:
         plants.promote(connection, name, version, by, "retrained, and passed by the gate")
     return RetrainingResult(
@@ -128,9 +130,20 @@ def keep(connection: Connection, begun: Start, made: Challenger, by: str) -> Ret
         datasets=models.datasets_of(connection, name, version),
         left_out=begun.brief.left_out,
         replay=made.replay,
-        objections=made.objections,
+        objections=objections,
         promoted=promoted,
     )
+
+
+def withdrawn_objections(connection: Connection, model: str, version: int) -> list[Objection]:
+    """Against a version that was trained on measurements which are no longer accepted."""
+    links = models.datasets_of(connection, model, version)
+    used = (datasets.describe(connection, link.name, link.version) for link in links)
+    snapshots = (datasets.parsed_of(connection, it) for it in used if it.source == SNAPSHOT_SOURCE)
+    ids = [key for it in snapshots for key in ParsedTable.from_bytes(it).texts(ID_COLUMN)]
+    count = sum(it.status != "accepted" for it in measurements.find(connection, ids).values())
+    detail = f"{count} of the measurements that it was trained on have been rejected or corrected"
+    return [Objection(check="comparison", detail=detail)] if count else []
 
 
 def _champion(service: Service, request: Retraining, set_id: int) -> tuple[str, ServedModel]:

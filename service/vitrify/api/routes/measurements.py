@@ -86,7 +86,7 @@ def list_measurements(search: Annotated[Search, Query()], service: TheService) -
     responses=documented(400, 404, 409, 413),
 )
 def review_measurements(ruling: usecase.Ruling, service: TheService, caller: Caller) -> Response:
-    """Accept or reject measurements, on the record."""
+    """Accept or reject measurements, on the record. An alarm that loses its evidence is lifted."""
     return reply(usecase.review(service, ruling, caller.name))
 
 
@@ -106,5 +106,5 @@ def get_measurement(id: str, service: TheService) -> Measurement:
 def correct_measurement(
     id: str, amendment: usecase.Amendment, service: TheService, caller: Caller
 ) -> Response:
-    """Give the right value. The old one is kept."""
+    """Give the right value. The old one is kept, and an alarm that loses its evidence is lifted."""
     return reply(usecase.correct(service, id, amendment, caller.name), status=201)

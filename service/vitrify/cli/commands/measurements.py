@@ -50,7 +50,7 @@ def list_all(as_json: bool, **search: object) -> None:
 
     found = list_measurements(service, validate(Search, search)).measurements
     columns = ("id", "measured_at", "property", "value", "unit", "status", "held_because")
-    registry.show_table(found, columns, as_json)
+    registry.show_table(found, (*columns, "number"), as_json)
 
 
 @command.command()
@@ -88,8 +88,13 @@ def _tell(receipt: "Receipt") -> None:
     click.echo(f"{total - receipt.repeated} stored, {receipt.repeated} known already")
     for it in held:
         click.echo(f"held for review: {it.id} ({it.property}): {it.held_because}")
+    for alarm in receipt.lifted:
+        click.echo(f"alarm {alarm.id} on {alarm.model} is lifted: {alarm.lifted_because}")
     for alarm in receipt.alarms:
-        widened = f"; version {alarm.widened_version} now serves" if alarm.widened_version else ""
+        widened = ""
+        if alarm.widened_version:
+            widened = f"; version {alarm.widened_version} now serves"
+            widened += f", with intervals {alarm.widening:.3g} times as wide as trained"
         click.echo(f"drift alarm: {alarm.model} version {alarm.version}, {alarm.cause}{widened}")
     for job_id in receipt.retrainings:
         click.echo(f"retraining {job_id} is queued for the server")
