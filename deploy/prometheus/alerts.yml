@@ -73,11 +73,13 @@ groups:
     annotations:
       summary: A job has failed.
   - alert: VitrifyDrift
-    expr: max by (plant, property) (vitrify_drift_alarm) == 1
+    expr: max by (plant, property, model, cause) (vitrify_drift_alarm_widening_ratio)
     labels:
       severity: critical
     annotations:
       summary: Measurements show that the intervals of a model did not hold.
+      description: The intervals of {{ $labels.model }} are {{ printf "%.3g" $value }} times as wide
+        as trained, so feeds may have no recipe.
   - alert: VitrifyCoverageLow
     expr: max by (plant, property) (vitrify_promised_coverage_ratio - vitrify_coverage_ratio
       > 0.15 and vitrify_measurements >= 50)

@@ -209,7 +209,7 @@ def test_drift_is_shown_and_its_challenger_compared(tab, admin):
         for glass, it in zip(glasses.tolist(), values.tolist(), strict=True)
     ]
     admin.post("/v1/measurements", json={"measurements": measurements}).raise_for_status()
-    tab.see("measured high")
+    tab.see("measured high", "Drift alarm on viscosity", "times as wide as trained")
     tab.keep_picture("drift")
     asked = {"property": "viscosity", "settings": {"surrogate": {"family": "pqm"}}}
     place = admin.post("/v1/retrainings", json=asked).raise_for_status().headers["location"]

@@ -159,9 +159,11 @@ tests:
         summary: A job has failed.
 - interval: 1m
   input_series:
-  - series: vitrify_drift_alarm{plant="a",property="pct"}
-    values: 0x30 1x30
+  - series: vitrify_drift_alarm_widening_ratio{plant="a",property="pct",model="m",cause="too_high"}
+    values: _x31 9.254x30 stale
   alert_rule_test:
+  - eval_time: 63m
+    alertname: VitrifyDrift
   - eval_time: 30m
     alertname: VitrifyDrift
   - eval_time: 60m
@@ -170,9 +172,12 @@ tests:
     - exp_labels:
         plant: a
         property: pct
+        model: m
+        cause: too_high
         severity: critical
       exp_annotations:
         summary: Measurements show that the intervals of a model did not hold.
+        description: The intervals of m are 9.25 times as wide as trained, so feeds may have no recipe.
 - interval: 1m
   input_series:
   - series: vitrify_promised_coverage_ratio{plant="a",property="pct"}

@@ -35,10 +35,16 @@ def test_every_query_finds_data_in_a_real_prometheus(environment, feed, tmp_path
         httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as prometheus,
     ):
         recipe = service.post("/v1/optimize", json={"feed": feed}).raise_for_status().json()
-        values = {"viscosity": 1.05 * recipe["properties"]["viscosity"]["value"]}
+        values = {"pct": 1.05 * recipe["properties"]["pct"]["value"]}
         measured = {"formulation_id": recipe["id"], "values": values}
         receipt = service.post("/v1/measurements", json={"measurements": [measured]})
         assert receipt.status_code == 201, receipt.text
+        # Enough for an alarm, and little enough to leave the feed a recipe.
+        high = measured | {
+            "values": {"viscosity": 1.3 * recipe["properties"]["viscosity"]["value"]}
+        }
+        shifted = {"measurements": [high | {"sample": str(number)} for number in range(40)]}
+        assert service.post("/v1/measurements", json=shifted).json()["alarms"]
 
         exposed = service.get("/metrics").text
         subprocess.run(["promtool", "check", "metrics"], input=exposed, text=True, check=True)

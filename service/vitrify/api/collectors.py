@@ -110,6 +110,16 @@ def _drift(standing: Standing) -> Iterator[Metric]:
             if (value := getattr(line, field)) is not None
         }
         yield _gauge(name, meaning, ["plant", "property"], samples)
+    yield _gauge(
+        "drift_alarm_widening_ratio",
+        "For each alarm that stands, how many times wider than trained the intervals are.",
+        ["plant", "property", "model", "cause"],
+        {
+            (line.plant, line.property, line.model, line.alarm.cause): line.widening
+            for line in standing.properties
+            if line.alarm
+        },
+    )
 
 
 def _gauge(name: str, meaning: str, labels: Sequence[str], samples: _Samples) -> Metric:

@@ -4,9 +4,16 @@ from collections import Counter
 from datetime import datetime
 
 from vitrify.formulation.outcome import Status
+from vitrify.learning.alarm_notice import AlarmNotice
+from vitrify.learning.recalibration import widening_of
 from vitrify.spec import Spec
-from vitrify.store import jobs, outcomes
+from vitrify.store import drift, jobs, outcomes
 from vitrify.usecases.service import Service
+
+_ROLL_BACK = (
+    "The alarm has been lifted, but someone has put its wider version into service: roll the model"
+    " back, or promote another version."
+)
 
 
 class LoadingPoint(Spec):
@@ -74,6 +81,22 @@ def recent(service: Service, plant: str | None, count: int) -> Recent:
         binding=limits("optimal"),
         conflicts=limits("infeasible"),
     )
+
+
+def alarms(service: Service, plant: str | None) -> list[AlarmNotice]:
+    """Those that widened what serves the plant now, and those that stand against it."""
+    site, notices = service.site(service.serving_set_id(plant)), []
+    with service.database.read() as connection:
+        for name, served in site.models.items():
+            own = drift.alarms(connection, model=served.name)
+            behind = drift.widenings(own, served.version)
+            for alarm in behind:
+                notice = alarm.widening_notice(name)
+                lifted = notice.model_copy(update={"remedy": _ROLL_BACK})
+                notices.append(lifted if alarm.lifted_at else notice)
+            if (standing := drift.standing_alarm(own, served.version)) and standing not in behind:
+                notices.append(standing.notice(name, served.version, widening_of(served.model)))
+    return notices
 
 
 def backlog(service: Service) -> Backlog:

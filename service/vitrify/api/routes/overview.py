@@ -10,6 +10,7 @@ from vitrify.api.guard import guarded_router
 from vitrify.api.metrics import Metrics
 from vitrify.api.problems import documented
 from vitrify.errors import UnavailableError
+from vitrify.learning.alarm_notice import AlarmNotice
 from vitrify.spec import Name, Spec
 from vitrify.usecases import overview as usecase
 
@@ -36,6 +37,8 @@ class Overview(Spec):
     traffic: Traffic
     backlog: usecase.Backlog
     recent: usecase.Recent
+    alarms: list[AlarmNotice]
+    """The drift alarms that widened the models that serve the plant, or stand against them."""
 
 
 @router.get("/overview", response_model=Overview, responses=documented(409))
@@ -46,7 +49,7 @@ def get_overview(
     plant: Annotated[Name | None, Query(description="The default plant, if left out.")] = None,
     last: Annotated[int, Query(ge=1, le=1000, description="How many formulations.")] = 200,
 ) -> Response:
-    """Health, traffic and waiting work, with the loadings and limits of the latest live answers."""
+    """Health, traffic, waiting work and alarms, with the latest live loadings and limits."""
     not_ready = None
     try:
         request.app.state.readiness.require()
@@ -57,6 +60,7 @@ def get_overview(
         traffic=_traffic(metrics),
         backlog=usecase.backlog(service),
         recent=usecase.recent(service, plant, last),
+        alarms=usecase.alarms(service, plant),
     )
     return reply(overview)
 

@@ -3,7 +3,7 @@ import { fill, h, refill } from "../dom.js";
 import * as format from "../format.js";
 import { card, heading, limitBars, simulated, tile } from "../parts/blocks.js";
 import { chart, dots, line } from "../parts/chart.js";
-import { driftTable, driftTile } from "../parts/drift.js";
+import { alarmNotices, driftTable, driftTile } from "../parts/drift.js";
 import { quantile, recordTraffic } from "../parts/traffic.js";
 
 export async function overview(root, view) {
@@ -18,7 +18,7 @@ export async function overview(root, view) {
     const { recent } = state;
     const samples = recordTraffic(state.traffic);
     const refused = recent.statuses.infeasible;
-    refill(top, heading(plant, h("span.muted", `Updated ${format.clock(Date.now())}`)), simulated(recent.simulated));
+    refill(top, heading(plant, h("span.muted", `Updated ${format.clock(Date.now())}`)), simulated(recent.simulated), alarmNotices(state.alarms));
     refill(tiles, headline(state, samples.at(-1)), driftTile(watches));
     refill(binding, limitBars(recent.binding, recent.statuses.optimal, "No recipes yet."));
     refill(drift, driftTable(watches));
