@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from vitrify.formulation.recipe import Conflict, Recipe, describe_conflict, describe_recipe
+from vitrify.learning.alarm_notice import AlarmNotice, with_alarms
 from vitrify.store.outcomes import Heading, StoredOutcome, UnreadRow
 from vitrify.usecases.batch_rendering import cause_of
 from vitrify.usecases.service import Service
@@ -20,6 +21,8 @@ class StoredRecipe(Recipe, _Stored):
 
     status: Literal["optimal"]
     """There is a recipe."""
+    alarms: list[AlarmNotice]
+    """The drift alarms that had widened the models' intervals."""
 
 
 class StoredConflict(Conflict, _Stored):
@@ -28,7 +31,9 @@ class StoredConflict(Conflict, _Stored):
     status: Literal["infeasible"]
     """There is no recipe."""
     detail: str
-    """The conflict, as a sentence."""
+    """The conflict, as a sentence, and then any alarm."""
+    alarms: list[AlarmNotice]
+    """The drift alarms that had widened the models' intervals."""
 
 
 class StoredFault(_Stored):
@@ -57,9 +62,11 @@ def describe(service: Service, stored: StoredOutcome | UnreadRow) -> Formulation
         "request": stored.request.model_dump(mode="json", exclude_defaults=True),
         "status": outcome.status,
     }
+    alarms = list(source.alarms)
     if outcome.status == "optimal":
-        return StoredRecipe(**dict(describe_recipe(site, outcome)) | fields)
+        return StoredRecipe(**dict(describe_recipe(site, outcome)) | fields, alarms=alarms)
     fields["detail"] = cause_of(outcome)
     if outcome.status != "infeasible":
         return StoredFault(**fields)
-    return StoredConflict(**dict(describe_conflict(site, outcome)) | fields)
+    fields["detail"] = with_alarms(fields["detail"], alarms)
+    return StoredConflict(**dict(describe_conflict(site, outcome)) | fields, alarms=alarms)

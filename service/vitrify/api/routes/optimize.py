@@ -15,6 +15,7 @@ from vitrify.formulation.outcome import Outcome
 from vitrify.formulation.recipe import Conflict
 from vitrify.formulation.request import OptimizeRequest
 from vitrify.formulation.site import Site
+from vitrify.learning.alarm_notice import AlarmNotice
 from vitrify.store.keys import ApiKey
 from vitrify.store.outcomes import Heading, StoredOutcome
 from vitrify.usecases import optimize as usecase
@@ -40,6 +41,9 @@ _EXAMPLE = {
 
 class NoFeasibleRecipe(Conflict, Heading, problems.Problem):
     """No recipe meets every limit. This outcome is stored like any other."""
+
+    alarms: list[AlarmNotice]
+    """The drift alarms that had widened the models' intervals."""
 
 
 _REFUSALS: dict[int | str, dict[str, Any]] = {
