@@ -6,6 +6,7 @@ from pydantic import Field
 
 from vitrify.formulation.recipe import Conflict, Recipe, describe_conflict, describe_recipe
 from vitrify.formulation.request import Options
+from vitrify.learning.alarm_notice import AlarmNotice, with_alarms
 from vitrify.spec import Spec
 from vitrify.store.outcomes import Heading, StoredOutcome, UnreadRow
 from vitrify.usecases.batch_rendering import cause_of
@@ -37,6 +38,8 @@ class StoredRecipe(Recipe, _Stored):
     status: Literal["optimal"]
     """There is a recipe."""
     still_to_add: StillToAdd
+    alarms: list[AlarmNotice]
+    """The drift alarms that had widened the models' intervals."""
 
 
 class StoredConflict(Conflict, _Stored):
@@ -45,7 +48,9 @@ class StoredConflict(Conflict, _Stored):
     status: Literal["infeasible"]
     """There is no recipe."""
     detail: str
-    """The conflict, as a sentence."""
+    """The conflict, as a sentence, and then any alarm."""
+    alarms: list[AlarmNotice]
+    """The drift alarms that had widened the models' intervals."""
 
 
 class StoredFault(_Stored):
@@ -75,16 +80,19 @@ def describe(service: Service, stored: StoredOutcome | UnreadRow) -> Formulation
         "request": stored.request.model_dump(mode="json", exclude_defaults=True),
         "status": outcome.status,
     }
+    alarms = list(source.alarms)
     if outcome.status == "optimal":
         recipe = describe_recipe(site, outcome)
-        return StoredRecipe(**dict(recipe) | fields, still_to_add=_rest(recipe, stored.request))
+        rest = _rest(recipe, stored.request)
+        return StoredRecipe(**dict(recipe) | fields, still_to_add=rest, alarms=alarms)
     fields["detail"] = cause_of(outcome)
     if outcome.status != "infeasible":
         return StoredFault(**fields)
     for own in outcome.adjusted:
         if own.field in outcome.limits:
             fields["detail"] += f" ({own.field}: {own.reason})"
-    return StoredConflict(**dict(describe_conflict(site, outcome)) | fields)
+    fields["detail"] = with_alarms(fields["detail"], alarms)
+    return StoredConflict(**dict(describe_conflict(site, outcome)) | fields, alarms=alarms)
 
 
 def _rest(recipe: Recipe, request: Options) -> StillToAdd:
