@@ -20,12 +20,12 @@ paths:
         in: header
         required: false
         schema:
-          description: Your own unique text. A retry that repeats it gets the first answer.
+          description: Your own unique text, bare or quoted. A retry with it gets the first answer.
           title: Idempotency-Key
           type: string
           maxLength: 255
           pattern: ^[ -~]+$
-        description: Your own unique text. A retry that repeats it gets the first answer.
+        description: Your own unique text, bare or quoted. A retry with it gets the first answer.
       requestBody:
         required: true
         content:
@@ -57,6 +57,12 @@ paths:
                 type: string
                 enum:
                 - 'true'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -134,12 +140,12 @@ paths:
         in: header
         required: false
         schema:
-          description: Your own unique text. A retry that repeats it gets the first answer.
+          description: Your own unique text, bare or quoted. A retry with it gets the first answer.
           title: Idempotency-Key
           type: string
           maxLength: 255
           pattern: ^[ -~]+$
-        description: Your own unique text. A retry that repeats it gets the first answer.
+        description: Your own unique text, bare or quoted. A retry with it gets the first answer.
       requestBody:
         required: true
         content:
@@ -160,6 +166,12 @@ paths:
                 type: string
                 enum:
                 - 'true'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -237,12 +249,12 @@ paths:
         in: header
         required: false
         schema:
-          description: Your own unique text. A retry that repeats it gets the first answer.
+          description: Your own unique text, bare or quoted. A retry with it gets the first answer.
           title: Idempotency-Key
           type: string
           maxLength: 255
           pattern: ^[ -~]+$
-        description: Your own unique text. A retry that repeats it gets the first answer.
+        description: Your own unique text, bare or quoted. A retry with it gets the first answer.
       requestBody:
         required: true
         content:
@@ -263,6 +275,12 @@ paths:
                 type: string
                 enum:
                 - 'true'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -387,7 +405,8 @@ paths:
       tags:
       - predictions
       summary: Predict the properties of glasses
-      description: 'Each property with its interval, and whether the glass is in the models'' range.
+      description: 'Each property with its interval, each rule''s value, and the limits that the glass
+        breaks.
 
 
         Roles: `read_only`, `control_system`, `scientist`, `admin`.'
@@ -405,6 +424,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Predictions'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -723,6 +748,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Replay'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -868,6 +899,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Flexibility'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -959,6 +996,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/MonteCarlo'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -1100,12 +1143,12 @@ paths:
         in: header
         required: false
         schema:
-          description: Your own unique text. A retry that repeats it gets the first answer.
+          description: Your own unique text, bare or quoted. A retry with it gets the first answer.
           title: Idempotency-Key
           type: string
           maxLength: 255
           pattern: ^[ -~]+$
-        description: Your own unique text. A retry that repeats it gets the first answer.
+        description: Your own unique text, bare or quoted. A retry with it gets the first answer.
       - name: unit
         in: query
         schema:
@@ -1264,6 +1307,12 @@ paths:
                 type: string
                 enum:
                 - 'true'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -1500,6 +1549,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Batch'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -1682,12 +1737,12 @@ paths:
         in: header
         required: false
         schema:
-          description: Your own unique text. A retry that repeats it gets the first answer.
+          description: Your own unique text, bare or quoted. A retry with it gets the first answer.
           title: Idempotency-Key
           type: string
           maxLength: 255
           pattern: ^[ -~]+$
-        description: Your own unique text. A retry that repeats it gets the first answer.
+        description: Your own unique text, bare or quoted. A retry with it gets the first answer.
       requestBody:
         required: true
         content:
@@ -1708,6 +1763,12 @@ paths:
                 type: string
                 enum:
                 - 'true'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -1989,6 +2050,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Dataset'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -2274,12 +2341,12 @@ paths:
         in: header
         required: false
         schema:
-          description: Your own unique text. A retry that repeats it gets the first answer.
+          description: Your own unique text, bare or quoted. A retry with it gets the first answer.
           title: Idempotency-Key
           type: string
           maxLength: 255
           pattern: ^[ -~]+$
-        description: Your own unique text. A retry that repeats it gets the first answer.
+        description: Your own unique text, bare or quoted. A retry with it gets the first answer.
       requestBody:
         required: true
         content:
@@ -2300,6 +2367,12 @@ paths:
                 type: string
                 enum:
                 - 'true'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -2446,6 +2519,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/ReadFeeds'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -2739,6 +2818,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Job'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -2860,6 +2945,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/CreatedKey'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -2996,6 +3087,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/KeySummary'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -3073,6 +3170,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/KeySummary'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -3318,12 +3421,12 @@ paths:
         in: header
         required: false
         schema:
-          description: Your own unique text. A retry that repeats it gets the first answer.
+          description: Your own unique text, bare or quoted. A retry with it gets the first answer.
           title: Idempotency-Key
           type: string
           maxLength: 255
           pattern: ^[ -~]+$
-        description: Your own unique text. A retry that repeats it gets the first answer.
+        description: Your own unique text, bare or quoted. A retry with it gets the first answer.
       requestBody:
         required: true
         content:
@@ -3344,6 +3447,12 @@ paths:
                 type: string
                 enum:
                 - 'true'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -3478,6 +3587,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Receipt'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -3660,7 +3775,8 @@ paths:
       tags:
       - learning
       summary: Review Measurements
-      description: 'Accept or reject measurements, on the record.
+      description: 'Accept or reject measurements, on the record. An alarm that loses its evidence is
+        lifted.
 
 
         Roles: `scientist`, `admin`.'
@@ -3678,6 +3794,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Receipt'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -3806,7 +3928,8 @@ paths:
       tags:
       - learning
       summary: Correct Measurement
-      description: 'Give the right value. The old one is kept.
+      description: 'Give the right value. The old one is kept, and an alarm that loses its evidence is
+        lifted.
 
 
         Roles: `scientist`, `admin`.'
@@ -3831,6 +3954,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Receipt'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -3904,12 +4033,12 @@ paths:
         in: header
         required: false
         schema:
-          description: Your own unique text. A retry that repeats it gets the first answer.
+          description: Your own unique text, bare or quoted. A retry with it gets the first answer.
           title: Idempotency-Key
           type: string
           maxLength: 255
           pattern: ^[ -~]+$
-        description: Your own unique text. A retry that repeats it gets the first answer.
+        description: Your own unique text, bare or quoted. A retry with it gets the first answer.
       requestBody:
         required: true
         content:
@@ -3930,6 +4059,12 @@ paths:
                 type: string
                 enum:
                 - 'true'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -4011,6 +4146,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/ModelVersion'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -4214,6 +4355,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/ModelVersion'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -4527,6 +4674,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Move'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -4617,6 +4770,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Move'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -4750,8 +4909,7 @@ paths:
       tags:
       - operations
       summary: Get Overview
-      description: 'Health, traffic and waiting work, with the loadings and limits of the latest live
-        answers.
+      description: 'Health, traffic, waiting work and alarms, with the latest live loadings and limits.
 
 
         Roles: `read_only`, `scientist`, `admin`.'
@@ -4908,6 +5066,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/CreatedPlant'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -5149,6 +5313,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/PlantSummary'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -5220,6 +5390,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/PlantSummary'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -5280,12 +5456,12 @@ paths:
         in: header
         required: false
         schema:
-          description: Your own unique text. A retry that repeats it gets the first answer.
+          description: Your own unique text, bare or quoted. A retry with it gets the first answer.
           title: Idempotency-Key
           type: string
           maxLength: 255
           pattern: ^[ -~]+$
-        description: Your own unique text. A retry that repeats it gets the first answer.
+        description: Your own unique text, bare or quoted. A retry with it gets the first answer.
       requestBody:
         required: true
         content:
@@ -5306,6 +5482,12 @@ paths:
                 type: string
                 enum:
                 - 'true'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -5381,6 +5563,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/TradeOff'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '401':
           description: Unauthorized
           content:
@@ -5512,6 +5700,9 @@ components:
       description: Gekko against `sqp`, on a sample of the recipes.
     Alarm:
       properties:
+        id:
+          type: integer
+          title: Id
         created_at:
           type: string
           format: date-time
@@ -5552,6 +5743,10 @@ components:
           type: number
           title: Bias
           description: The mean of measured less predicted since the change, on the modelling scale.
+        threshold:
+          type: number
+          title: Threshold
+          description: The evidence that it took, by the plant's policy at the time.
         widened_version:
           anyOf:
           - type: integer
@@ -5567,9 +5762,31 @@ components:
           - type: 'null'
           title: Widening
           description: How many times wider that version's intervals are than when the model was trained.
+        lifted_at:
+          anyOf:
+          - type: string
+            format: date-time
+            title: Lifted At
+          - type: 'null'
+          title: Lifted At
+          description: When a review or a correction of measurements lifted it. Null while it stands.
+        lifted_by:
+          anyOf:
+          - type: string
+            title: Lifted By
+          - type: 'null'
+          title: Lifted By
+          description: Who made that review or correction.
+        lifted_because:
+          anyOf:
+          - type: string
+            title: Lifted Because
+          - type: 'null'
+          title: Lifted Because
       additionalProperties: false
       type: object
       required:
+      - id
       - created_at
       - plant
       - property
@@ -5580,10 +5797,76 @@ components:
       - raised_by_number
       - last_number
       - bias
+      - threshold
       - widened_version
       - widening
       title: Alarm
       description: The intervals of a model version were shown not to hold.
+    AlarmNotice:
+      properties:
+        property:
+          type: string
+          title: Property
+          description: As this plant calls it.
+        model:
+          type: string
+          title: Model
+        version:
+          type: integer
+          title: Version
+          description: The version that served with this alarm.
+        widening:
+          type: number
+          title: Widening
+          description: How many times wider that version's intervals are than when the model was trained.
+        alarm_id:
+          type: integer
+          title: Alarm Id
+          description: Its `id` in `/v1/drift`.
+        raised_at:
+          type: string
+          format: date-time
+          title: Raised At
+        raised_by_plant:
+          type: string
+          title: Raised By Plant
+          description: The plant that sent the measurements. Every plant that uses the model is affected.
+        cause:
+          type: string
+          enum:
+          - too_high
+          - too_low
+          - under_coverage
+          title: Cause
+          description: '`too_high`: measurements lay above the predictions.'
+        first_number:
+          type: integer
+          title: First Number
+          description: The evidence is the model's measurements from this `number` on.
+        last_number:
+          type: integer
+          title: Last Number
+          description: And up to this one.
+        remedy:
+          type: string
+          title: Remedy
+          description: How to end it.
+      additionalProperties: false
+      type: object
+      required:
+      - property
+      - model
+      - version
+      - widening
+      - alarm_id
+      - raised_at
+      - raised_by_plant
+      - cause
+      - first_number
+      - last_number
+      - remedy
+      title: AlarmNotice
+      description: A drift alarm that bears on the intervals of a property.
     Amendment:
       properties:
         value:
@@ -5665,6 +5948,7 @@ components:
           - create
           - promote
           - roll_back
+          - lift_alarm
           - make_default
           - retire
           - change
@@ -7252,7 +7536,7 @@ components:
             $ref: '#/components/schemas/Alarm'
           type: array
           title: Alarms
-          description: The latest 100, newest first.
+          description: The latest 100, newest first, with the lifted ones.
       additionalProperties: false
       type: object
       required:
@@ -8903,6 +9187,14 @@ components:
           - published
           title: Origin
           description: Whether they were measured or simulated, or the model was published.
+        celsius:
+          anyOf:
+          - type: number
+            title: Celsius
+          - type: 'null'
+          title: Celsius
+          description: The temperature at which the property was measured. Null if it has none, or none
+            is known.
         rows:
           type: integer
           title: Rows
@@ -9488,6 +9780,12 @@ components:
           title: Adjusted
           description: Errors that were raised to the plant's least, and figures that had to be assumed.
           default: []
+        alarms:
+          items:
+            $ref: '#/components/schemas/AlarmNotice'
+          type: array
+          title: Alarms
+          description: The drift alarms that had widened the models' intervals.
       additionalProperties: false
       type: object
       required:
@@ -9506,6 +9804,7 @@ components:
       - conflict
       - smallest_conflict
       - nearest_waste_loading
+      - alarms
       title: NoFeasibleRecipe
       description: No recipe meets every limit. This outcome is stored like any other.
     Objection:
@@ -9515,6 +9814,7 @@ components:
           enum:
           - fit
           - evidence
+          - predictions
           - skill
           - coverage
           - local_coverage
@@ -10091,6 +10391,13 @@ components:
           $ref: '#/components/schemas/Backlog'
         recent:
           $ref: '#/components/schemas/Recent'
+        alarms:
+          items:
+            $ref: '#/components/schemas/AlarmNotice'
+          type: array
+          title: Alarms
+          description: The drift alarms that widened the models that serve the plant, or stand against
+            them.
       additionalProperties: false
       type: object
       required:
@@ -10098,6 +10405,7 @@ components:
       - traffic
       - backlog
       - recent
+      - alarms
       title: Overview
       description: The state of this instance, and of one plant.
     Page:
@@ -10661,7 +10969,7 @@ components:
           maxItems: 10000
           minItems: 1
           title: Glasses
-          description: Mass fractions of oxides, which sum to 1 within 2%.
+          description: Mass fractions of oxides after melter losses, which sum to 1 within 2%.
         plant:
           anyOf:
           - type: string
@@ -10680,6 +10988,15 @@ components:
           - type: 'null'
           title: Confidence
           description: The level of the intervals. It may not be below the plant's.
+        min_chance:
+          anyOf:
+          - type: number
+            exclusiveMaximum: 1.0
+            minimum: 0.0
+            title: Min Chance
+          - type: 'null'
+          title: Min Chance
+          description: The least chance of meeting every property limit. It may not be below the plant's.
       additionalProperties: false
       type: object
       required:
@@ -10715,14 +11032,47 @@ components:
             if no model
 
             has a region.'
+        rules:
+          additionalProperties:
+            $ref: '#/components/schemas/RuleResult'
+          type: object
+          title: Rules
+        chance_within_limits:
+          anyOf:
+          - type: number
+            title: Chance Within Limits
+          - type: 'null'
+          title: Chance Within Limits
+          description: 'That the glass truly meets every property limit at once, given the models'' error.
+            Null where
+
+            a model''s error cannot be told from measurement noise.'
+        acceptable:
+          type: boolean
+          title: Acceptable
+          description: 'Whether it breaks no limit. A composition has no process error, trace species
+            or waste
+
+            loading, so only a verification judges those.'
+        broken:
+          items:
+            type: string
+          type: array
+          title: Broken
+          description: 'The limits that it breaks: of properties, `min_chance`, rules and the models''
+            range.'
       additionalProperties: false
       type: object
       required:
       - properties
       - in_range
       - out_of_range
+      - rules
+      - chance_within_limits
+      - acceptable
+      - broken
       title: Prediction
-      description: One glass.
+      description: One glass, judged against the plant's limits.
     Predictions:
       properties:
         models:
@@ -11054,7 +11404,12 @@ components:
         in_alarm:
           type: boolean
           title: In Alarm
-          description: The version was widened after an alarm, or raised one. Promoting another ends this.
+          description: The version was widened after an alarm, or raised one, and that alarm is not lifted.
+        alarm:
+          anyOf:
+          - $ref: '#/components/schemas/Alarm'
+          - type: 'null'
+          description: That alarm, whichever plant's measurements raised it.
         widening:
           type: number
           title: Widening
@@ -11087,6 +11442,7 @@ components:
       - property
       - model
       - in_alarm
+      - alarm
       - widening
       - alarms
       - held
@@ -11243,6 +11599,16 @@ components:
           title: Scale
           description: 'What the coefficients give: `log` for the natural log.'
           default: linear
+        celsius:
+          anyOf:
+          - type: number
+            exclusiveMaximum: 10000.0
+            exclusiveMinimum: -273.15
+            title: Celsius
+          - type: 'null'
+          title: Celsius
+          description: The temperature at which the coefficients hold. Left out, the one that this model
+            has.
         source:
           type: string
           maxLength: 2000
@@ -11376,6 +11742,25 @@ components:
       type: object
     Receipt:
       properties:
+        alarms:
+          items:
+            $ref: '#/components/schemas/Alarm'
+          type: array
+          title: Alarms
+          description: Those that this request raised.
+        lifted:
+          items:
+            $ref: '#/components/schemas/Alarm'
+          type: array
+          title: Lifted
+          description: Those that it lifted. If the evidence calls for another width, `alarms` has a new
+            one.
+        retrainings:
+          items:
+            type: string
+          type: array
+          title: Retrainings
+          description: The ids of the jobs that it started.
         measurements:
           items:
             $ref: '#/components/schemas/Measurement'
@@ -11387,24 +11772,13 @@ components:
           title: Repeated
           description: How many of them had been sent before, and changed nothing.
           default: 0
-        alarms:
-          items:
-            $ref: '#/components/schemas/Alarm'
-          type: array
-          title: Alarms
-          description: Those that this request raised.
-        retrainings:
-          items:
-            type: string
-          type: array
-          title: Retrainings
-          description: The ids of the jobs that it started.
       additionalProperties: false
       type: object
       required:
-      - measurements
       - alarms
+      - lifted
       - retrainings
+      - measurements
       title: Receipt
       description: What a request left in the store, and what followed from it.
     Recent:
@@ -11534,6 +11908,11 @@ components:
             $ref: '#/components/schemas/PropertyResult'
           type: object
           title: Properties
+        rules:
+          additionalProperties:
+            $ref: '#/components/schemas/RuleResult'
+          type: object
+          title: Rules
         confidence:
           type: number
           title: Confidence
@@ -11657,6 +12036,7 @@ components:
       - batched_glass
       - traces
       - properties
+      - rules
       - confidence
       - counted_as_others
       - taken_as_zero
@@ -11737,8 +12117,8 @@ components:
             title: Why Different
           - type: 'null'
           title: Why Different
-          description: Given if the original is from before `min_chance`, and comes out again without
-            that limit.
+          description: Given if the original is from release 0.1.0, and comes out again on its looser
+            terms.
         original:
           oneOf:
           - $ref: '#/components/schemas/StoredRecipe'
@@ -12132,6 +12512,40 @@ components:
       - weights
       title: Rule
       description: A limit on the composition itself.
+    RuleResult:
+      properties:
+        value:
+          type: number
+          title: Value
+          description: The rule's weighted sum of mass fractions, on its `basis`.
+        limits:
+          prefixItems:
+          - anyOf:
+            - type: number
+            - type: 'null'
+          - anyOf:
+            - type: number
+            - type: 'null'
+          type: array
+          maxItems: 2
+          minItems: 2
+          title: Limits
+          description: The minimum and the maximum; null where there is none.
+        basis:
+          type: string
+          enum:
+          - retained
+          - batched
+          title: Basis
+          description: '`retained`: of the glass that is poured. `batched`: before melter losses.'
+      additionalProperties: false
+      type: object
+      required:
+      - value
+      - limits
+      - basis
+      title: RuleResult
+      description: A rule on the composition of a glass.
     Ruling:
       properties:
         ids:
@@ -12922,7 +13336,13 @@ components:
         detail:
           type: string
           title: Detail
-          description: The conflict, as a sentence.
+          description: The conflict, as a sentence, and then any alarm.
+        alarms:
+          items:
+            $ref: '#/components/schemas/AlarmNotice'
+          type: array
+          title: Alarms
+          description: The drift alarms that had widened the models' intervals.
       additionalProperties: false
       type: object
       required:
@@ -12941,6 +13361,7 @@ components:
       - nearest_waste_loading
       - status
       - detail
+      - alarms
       title: StoredConflict
       description: A feed for which no recipe meets every limit.
     StoredFault:
@@ -13134,6 +13555,11 @@ components:
             $ref: '#/components/schemas/PropertyResult'
           type: object
           title: Properties
+        rules:
+          additionalProperties:
+            $ref: '#/components/schemas/RuleResult'
+          type: object
+          title: Rules
         confidence:
           type: number
           title: Confidence
@@ -13247,6 +13673,12 @@ components:
           description: There is a recipe.
         still_to_add:
           $ref: '#/components/schemas/StillToAdd'
+        alarms:
+          items:
+            $ref: '#/components/schemas/AlarmNotice'
+          type: array
+          title: Alarms
+          description: The drift alarms that had widened the models' intervals.
       additionalProperties: false
       type: object
       required:
@@ -13272,6 +13704,7 @@ components:
       - batched_glass
       - traces
       - properties
+      - rules
       - confidence
       - counted_as_others
       - taken_as_zero
@@ -13287,6 +13720,7 @@ components:
       - loading_gap
       - status
       - still_to_add
+      - alarms
       title: StoredRecipe
       description: A checked recipe.
     Summary:
@@ -13905,6 +14339,18 @@ components:
           - type: 'null'
           title: Scale
           description: '`log` models the natural log. Left out: `logit` for passes and fails, else `linear`.'
+        celsius:
+          anyOf:
+          - type: number
+            exclusiveMaximum: 10000.0
+            exclusiveMinimum: -273.15
+            title: Celsius
+          - type: 'null'
+          title: Celsius
+          description: 'The temperature at which the target was measured. Left out: the one in the column''s
+            heading,
+
+            or else that of the last model made from this column, or else the one that this model has.'
         group:
           anyOf:
           - type: string
@@ -14189,6 +14635,11 @@ components:
             $ref: '#/components/schemas/PropertyResult'
           type: object
           title: Properties
+        rules:
+          additionalProperties:
+            $ref: '#/components/schemas/RuleResult'
+          type: object
+          title: Rules
         confidence:
           type: number
           title: Confidence
@@ -14306,6 +14757,7 @@ components:
       - batched_glass
       - traces
       - properties
+      - rules
       - confidence
       - counted_as_others
       - taken_as_zero
@@ -14532,9 +14984,20 @@ components:
       description: A standard deviation from process errors, found in two ways.
     BatchSummarySpread:
       properties:
+        overall:
+          anyOf:
+          - type: number
+            title: Overall
+          - type: 'null'
+          title: Overall
+          description: 'The mission''s loading: all the waste in the glass, over all the glass. Null for
+            a batch that
+
+            release 0.1.0 solved.'
         mean:
           type: number
           title: Mean
+          description: Each feed counts the same, whatever its size, here and in the figures below.
         sd:
           type: number
           title: Sd
@@ -14567,6 +15030,7 @@ components:
       additionalProperties: false
       type: object
       required:
+      - overall
       - mean
       - sd
       - minimum

@@ -15,13 +15,14 @@ from models.rebuild import train_models
 from tests.plants import AP107, HEEL, additions, changed, real_plant, site_with, solve, starter
 from vitrify.analysis.case import Case
 from vitrify.analysis.monte_carlo import simulate
+from vitrify.analysis.verification import verify
 from vitrify.engines.formulate import formulate
 from vitrify.engines.mip import engine as mip
 from vitrify.engines.mip.judging import Judge
 from vitrify.engines.solution import Solution
 from vitrify.errors import InvalidInputError
 from vitrify.formulation.check import assess
-from vitrify.formulation.request import OptimizeRequest, Options
+from vitrify.formulation.request import OptimizeRequest, Options, VerifyRequest
 from vitrify.learning.training import TrainingSettings
 from vitrify.surrogates.piecewise import Piecewise
 from vitrify.surrogates.trees import Trees
@@ -178,6 +179,18 @@ def test_the_judge_sees_what_the_check_sees(size):
     x = problem.scattered_starts(1)[0]
     expected = assess(site, charge, problem.doses_kg(x), demands.level).margins[0]
     np.testing.assert_allclose(Judge(problem)(x[0]).margins, expected, atol=1e-9)
+
+
+def test_a_heel_a_detection_limit_and_a_capacity_are_met():
+    site, heel = site_of("gbt"), HEEL.model_copy(update={"traces": {}})
+    feed = changed(AP107, composition=AP107.composition | {"Li": 0.1}, below_detection=["Li"])
+    outcome = solve(site, feed, "mip", heel=heel, vessel_capacity_l=1500)
+    assert outcome.batch.waste_loading <= outcome.loading_bound
+    for truth in (AP107, changed(feed, below_detection=())):
+        made = VerifyRequest(feed=truth, heel=heel, additions_kg=additions(site, outcome))
+        assert verify(site, made).acceptable
+    tight = solve(site, feed, "mip", heel=heel, vessel_capacity_l=1000 + heel.volume_l + 100)
+    assert tight.status == "infeasible" and "vessel_capacity_l" in tight.limits
 
 
 def test_discrete_choices_are_met():

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -39,6 +40,14 @@ def run(until):
 def rows_of(client, place, **query):
     text = client.get(f"{place}/results", params={"format": "csv", **query}).text
     return list(csv.DictReader(io.StringIO(text)))
+
+
+def test_a_row_that_an_alarm_has_stopped_names_it(own_client, run, feed):
+    poise = Path(__file__).parents[1] / "data/poise.csv"
+    own_client.post("/v1/measurements", files={"file": (poise.name, poise.read_bytes())})
+    place, _ = run(own_client, json={"feeds": [feed]})
+    (row,) = rows_of(own_client, place)
+    assert row["status"] == "infeasible" and row["notes"].startswith("Drift alarm 1")
 
 
 def test_rows_have_a_cost_and_a_bad_rsd_is_named_as_typed(client, run, feed):

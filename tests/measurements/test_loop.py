@@ -178,6 +178,7 @@ def test_a_rejection_is_reason_enough_to_retrain(service, quiet_client, send, sp
     result = retrain(meanwhile=lambda: reject(*rest))
     assert result.measurements == 11
     assert "11 of the measurements that it was trained on" in result.objections[-1].detail
+    assert "rejected or corrected" in promote(quiet_client, result.version).json()["detail"]
     # The alarm is lifted, but the champion has learnt from its evidence.
     assert (len(receipts[-1]["lifted"]), len(receipts[-1]["retrainings"])) == (1, 1)
 

@@ -83,6 +83,15 @@ def test_a_plant_agrees_with_its_model_or_takes_its_temperature(service, own_cli
     assert get_plant(service, "other").definition.properties["viscosity"].celsius == 1150
 
 
+def test_a_measurement_is_held_to_the_models_temperature(service, own_client, plant_at):
+    with service.database.write_catalogue() as connection:  # as release 0.1.0 stored a plant
+        plants.add_version(connection, plant_at(None), "test")
+    glass = {"SiO2": 0.5, "Na2O": 0.25, "B2O3": 0.15, "Al2O3": 0.1}
+    sample = {"glass": glass, "values": {"viscosity": {"value": 5, "celsius": 950}}}
+    reply = own_client.post("/v1/measurements", json={"plant": "other", "measurements": [sample]})
+    assert "modelled at 1150 °C" in reply.json()["detail"]
+
+
 def test_a_new_version_learns_its_temperature_without_an_option(vitrify, table_headed):
     def train(name, dataset, target, *more, **options):
         words = ("--dataset", dataset, "--target", target, *QUICK, *more)

@@ -10,6 +10,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from models import simulation
+from tests.stored.replies import as_then
 from vitrify.api.app import create_app
 from vitrify.formulation.prediction import PredictRequest, predict
 from vitrify.formulation.recipe import describe_recipe
@@ -38,19 +39,10 @@ def stored(request, tmp_path_factory):
             yield service, api, json.loads(request.param.read_text())
 
 
-def _as_then(now, then):
-    """`now` without the fields that have been added since."""
-    if isinstance(then, dict):
-        return {key: _as_then(now[key], value) for key, value in then.items()}
-    if isinstance(then, list):
-        return [_as_then(*pair) for pair in zip(now, then, strict=True)]
-    return now
-
-
 def test_every_answer_reads_as_it_did(stored):
     _, api, answers = stored
     for path, then in answers.items():
-        assert _as_then(api.get(path).json(), then) == then, path
+        assert as_then(api.get(path).json(), then) == then, path
 
 
 def test_a_batch_whose_waste_was_not_added_up_has_no_overall_loading(stored):

@@ -20,6 +20,8 @@ class ResultLayout:
     properties: tuple[str, ...]
     simulated: bool
     priced: bool
+    alarms: str
+    """The drift alarms that had widened the models, in words."""
 
     @property
     def header(self) -> list[str]:
@@ -45,7 +47,8 @@ class ResultLayout:
                 row += (" ".join(outcome.limits) or None, None)
             else:
                 row += (*no_recipe, None, cause_of(outcome))
-            row += (_notes(outcome), self.simulated, outcome.engine, public_id(token, number))
+            notes = _notes(outcome, self.alarms)
+            row += (notes, self.simulated, outcome.engine, public_id(token, number))
             row += (batch.chance_within_limits, batch.unusualness) if batch else (None, None)
             rows.append(row)
         return rows
@@ -65,16 +68,18 @@ class ResultLayout:
         return encoded(format, header, rows)
 
 
-def _notes(outcome: Outcome) -> str | None:
+def _notes(outcome: Outcome, alarms: str) -> str | None:
     notes = []
     if outcome.below_detection:
-        notes.append(f"counted at the detection limit: {', '.join(outcome.below_detection)}")
+        notes.append(f"below detection: {', '.join(outcome.below_detection)}")
     if outcome.counted_as_others:
         notes.append(f"counted as Others: {', '.join(outcome.counted_as_others)}")
     if outcome.taken_as_zero:
         notes.append(f"taken as zero: {', '.join(outcome.taken_as_zero)}")
     if outcome.cut_short:
         notes.append("the time limit stopped an engine")
+    if alarms and outcome.status == "infeasible":
+        notes.append(alarms)
     return "; ".join(notes) or None
 
 

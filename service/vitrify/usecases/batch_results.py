@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
 
 from vitrify.errors import ConflictError
+from vitrify.learning.alarm_notice import in_words
 from vitrify.spec import Spec
 from vitrify.store import batches, bulk_outcomes
 from vitrify.store.batches import DoneChunk
@@ -51,8 +52,9 @@ class Results:
         priced = bool(batch.request.options.price_per_kg) or any(
             chemical.price_per_kg is not None for chemical in plant.chemicals.values()
         )
+        alarms = in_words(service.source(model_set_id).alarms)
         self._layout = ResultLayout(
-            tuple(plant.chemicals), tuple(plant.properties), batch.simulated, priced
+            tuple(plant.chemicals), tuple(plant.properties), batch.simulated, priced, alarms
         )
 
     def page(self, offset: int, limit: int) -> ResultPage:

@@ -19,11 +19,11 @@ from vitrify.learning.specimen import MOST_VALUES, Composition, Reading, Specime
 from vitrify.learning.units import checked_value
 from vitrify.store.measurements import Measurement
 from vitrify.store.schema import now
+from vitrify.uncertainty.temperature import temperatures_differ
 from vitrify.usecases.service import Service
 from vitrify.usecases.steps.record import MelterBatch
 
 IS_THE_PREDICTION = "it repeats the prediction, or an end of its interval"
-_SAME_CELSIUS = 1.0
 _NEAR_RANGE = 0.02  # mass fraction: a glass at a bound is analysed now inside it, now outside
 
 
@@ -66,7 +66,7 @@ def value_fields(
 ) -> dict[str, object]:
     """The fields of a `Measurement` that follow from its reading. `wanted` is in °C."""
     sent = reading.celsius
-    if sent is not None and wanted is not None and abs(sent - wanted) > _SAME_CELSIUS:
+    if temperatures_differ(sent, wanted):
         raise InvalidInputError(f"it is modelled at {wanted:g} °C, not at {sent:g} °C", field)
     value = checked_value(reading.value, reading.unit, unit, expected.scale, field)
     seen, held_because = expected.observe(0, value), None
@@ -147,8 +147,9 @@ def _measurements(
         served = site.models[name]
         expected = Expectation.of(subject.properties[name], subject.confidence)
         limits = site.plant.properties[name]
-        own = value_fields(reading, limits.unit, limits.celsius, expected, field)
         model = served.model
+        celsius = model.celsius if limits.celsius is None else limits.celsius
+        own = value_fields(reading, limits.unit, celsius, expected, field)
         glass = in_components([subject.glass], model.components)
         is_near = abs(glass.clip(model.lowest, model.highest) - glass).max() <= _NEAR_RANGE
         may_count = model.origin == "simulated" or not specimen.simulated

@@ -26,6 +26,7 @@ from vitrify.usecases import known_rows
 from vitrify.usecases.aside import run_aside
 from vitrify.usecases.datasets import Version
 from vitrify.usecases.known_rows import ModelWithTables
+from vitrify.usecases.retraining import withdrawn_objections
 from vitrify.usecases.service import Service
 
 MOST_ATTEMPTS = 5
@@ -82,12 +83,13 @@ def review(service: Service, name: str, version: int) -> Review:
         candidate = known_rows.load_version(connection, name, version)
         champion = known_rows.load_champion(connection, name)
         set_ids = plants.sets_using(connection, name)
-        alarms = drift.objections(connection, name, version)
+        on_record = drift.objections(connection, name, version)
+        on_record += withdrawn_objections(connection, name, version)
         has_served = temperatures.has_served(connection, name)
         served_at = temperatures.of_model(connection, name) if has_served else {}
     sources = [service.source(set_id) for set_id in set_ids]
     found = run_aside(service, _objections, name, version, candidate, champion, sources, served_at)
-    return Review(found + alarms, set_ids)
+    return Review(found + on_record, set_ids)
 
 
 def promote(service: Service, name: str, promotion: Promotion, by: str) -> Move:

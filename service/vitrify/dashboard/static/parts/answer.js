@@ -3,12 +3,18 @@
 import { h } from "../dom.js";
 import * as format from "../format.js";
 import { card, notice, table, tile } from "./blocks.js";
+import { alarmNotices } from "./drift.js";
 import { intervals } from "./intervals.js";
 
 export function answer(formulation) {
-  if (formulation.additions) return recipe(formulation);
-  if (formulation.conflict) return conflict(formulation);
-  return notice("bad", "No answer.", formulation.detail);
+  const body = formulation.additions ? recipe : formulation.conflict && conflict;
+  if (!body) return notice("bad", "No answer.", formulation.detail);
+  return [alarmNotices(formulation.alarms), adjustments(formulation.adjusted), body(formulation)];
+}
+
+function adjustments(adjusted) {
+  const points = adjusted.map(({ field, value, reason }) => `${field} = ${format.precise(value)}: ${reason}`);
+  return points.length > 0 && notice("warn", "Not as sent.", "The service set these figures:", points);
 }
 
 function recipe(own) {
@@ -18,16 +24,20 @@ function recipe(own) {
   const notes = Object.entries({
     "Counted as Others": own.counted_as_others,
     "Taken as zero": own.taken_as_zero,
-    "Counted at the detection limit": own.below_detection,
+    "Below detection": own.below_detection,
   }).filter(([, names]) => names.length);
   const additions = {
     Chemical: (addition) => format.words(addition.chemical),
     "#Mass (kg)": (addition) => h("strong", format.mass(addition.mass_kg)),
     "#Tolerance (kg)": ({ mass_kg, interval_kg }) => `± ${format.tolerance(interval_kg[1] - mass_kg)}`,
   };
+  const rest = (name, text) => {
+    const left = own.still_to_add[name];
+    return left == null ? `enough to make ${text(own[name])} in all` : left > 0 && text(left);
+  };
   const others = [
-    own.water_l > 0 && `${format.tenths(own.water_l)} L of water`,
-    own.sucrose_kg > 0 && `${format.mass(own.sucrose_kg)} kg of sucrose`,
+    rest("water_l", (litres) => `${format.tenths(litres)} L of water`),
+    rest("sucrose_kg", (kg) => `${format.mass(kg)} kg of sucrose`),
   ].filter(Boolean);
   return [
     own.cut_short && notice("warn", "Cut short.", "The time limit ended the search; a better recipe may exist."),
