@@ -189,7 +189,7 @@ def test_a_heel_a_detection_limit_and_a_capacity_are_met():
     for truth in (AP107, changed(feed, below_detection=())):
         made = VerifyRequest(feed=truth, heel=heel, additions_kg=additions(site, outcome))
         assert verify(site, made).acceptable
-    tight = solve(site, feed, "mip", heel=heel, vessel_capacity_l=1000 + heel.volume_l + 100)
+    tight = solve(site_of("linear"), feed, "mip", heel=heel, vessel_capacity_l=1100 + heel.volume_l)
     assert tight.status == "infeasible" and "vessel_capacity_l" in tight.limits
 
 

@@ -7,9 +7,9 @@ from models.rebuild import PLANT
 from tests.plants import AP107, additions, changed, site_with, solve, starter
 from vitrify.engines import whole_steps
 from vitrify.engines.formulate import formulate
-from vitrify.formulation.charge import Vessel
 from vitrify.formulation.check import assess
 from vitrify.formulation.request import Options
+from vitrify.formulation.vessel import Vessel
 
 SMALL = changed(PLANT.reference_feeds[-1], volume_l=0.05)
 

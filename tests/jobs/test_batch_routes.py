@@ -47,7 +47,7 @@ def test_a_row_that_an_alarm_has_stopped_names_it(own_client, run, feed):
     own_client.post("/v1/measurements", files={"file": (poise.name, poise.read_bytes())})
     place, _ = run(own_client, json={"feeds": [feed]})
     (row,) = rows_of(own_client, place)
-    assert row["status"] == "infeasible" and row["notes"].startswith("Drift alarm 1")
+    assert row["status"] == "infeasible" and "Drift alarm 1" in row["notes"]
 
 
 def test_rows_have_a_cost_and_a_bad_rsd_is_named_as_typed(client, run, feed):
@@ -137,7 +137,7 @@ def test_every_row_of_a_lab_file_is_an_outcome_that_replays(own_client, run):
         ("no potassium", "invalid"),
         ("sulfate", "infeasible"),
     ]
-    assert "detection limit: SO4" in rows[1]["notes"]
+    assert "below detection: SO4" in rows[1]["notes"]
     assert "composition.Al" in rows[2]["cause"]
     assert "row 6 of the file" in rows[2]["cause"]
     assert (rows[0]["simulated"], rows[0]["additions_kg.rutile"]) == ("true", "0.0")

@@ -125,7 +125,7 @@ class _Search:
         return bool(not self.best.shortfall and loading >= self.least_loading)
 
     def solution(self) -> Solution:
-        (x, margins, shortfall, _), found = self.best, Solution.failed(self.problem)
+        (x, _, broken, shortfall, _), found = self.best, Solution.failed(self.problem)
         found.x[0], found.cut_short[0] = x, self.cut_short
         if not shortfall:
             found.shortfall[0] = 0
@@ -133,5 +133,5 @@ class _Search:
         elif self.bound == -np.inf or (self.bound == np.inf and not self.cut_short):
             # Under a finite bound a recipe may exist, so to find none is a failure.
             found.shortfall[0] = max(shortfall, 2 * TOLERATED_SHORTFALL)
-            found.prices[0, : len(margins)] = margins < 0
+            found.prices[0] = broken
         return found

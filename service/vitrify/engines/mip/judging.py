@@ -4,18 +4,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vitrify.arrays import Floats
+from vitrify.arrays import Flags, Floats
 from vitrify.formulation.charge import CHEMICALS, WASTE, Charge
 from vitrify.formulation.check import assess
 from vitrify.formulation.problem import PENALTY, Problem
+
+_SOLVER_TOLERANCE = 1e-7
 
 
 class Candidate(NamedTuple):
     x: Floats
     margins: Floats
     """Of the site's limits, with the problem's slack but no cushion."""
+    broken: Flags
+    """Of all the problem's limits."""
     shortfall: float
-    """Infinite if a discrete choice, a stock, the capacity or the least loading is not met."""
+    """Infinite if a discrete choice, a stock or the least loading is not met."""
     score: float
 
     def beats(self, other: "Candidate") -> bool:
@@ -34,13 +38,15 @@ class Judge:
         margins = (
             np.nan_to_num(margins, nan=-1e6, posinf=1e6) + problem.slack[0, :count] + site.cushions
         )
-        shortfall = float(np.max(-margins / problem.give[:count], initial=0))
         amounts = problem.amount_origin[0] + problem.amount_slope[0] @ x + problem.slack[0, count:]
-        if (amounts < -1e-7).any() or (
-            problem.discrete and problem.discrete.broken(doses_kg).any()
-        ):
+        misses = -np.append(margins, amounts + _SOLVER_TOLERANCE)
+        broken = misses > 0
+        with np.errstate(divide="ignore"):
+            shortfall = float(np.max(misses[broken] / np.array(problem.give)[broken], initial=0))
+        if problem.discrete and problem.discrete.broken(doses_kg).any():
             shortfall = np.inf
-        return Candidate(x, margins, shortfall, problem.merit(x[None])[0] - PENALTY * shortfall)
+        score = problem.merit(x[None])[0] - PENALTY * shortfall
+        return Candidate(x, margins, broken, shortfall, score)
 
 
 def _charge_of(problem: Problem) -> Charge:
