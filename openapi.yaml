@@ -11094,6 +11094,12 @@ components:
         confidence:
           type: number
           title: Confidence
+        alarms:
+          items:
+            $ref: '#/components/schemas/AlarmNotice'
+          type: array
+          title: Alarms
+          description: The drift alarms that have widened the models' intervals.
       additionalProperties: false
       type: object
       required:
@@ -11101,6 +11107,7 @@ components:
       - simulated
       - predictions
       - confidence
+      - alarms
       title: Predictions
       description: A prediction for each glass, in order.
     Probability:
@@ -14740,6 +14747,12 @@ components:
           type: object
           title: Request
           description: What was judged, with all that it took from its batch, and without the defaults.
+        alarms:
+          items:
+            $ref: '#/components/schemas/AlarmNotice'
+          type: array
+          title: Alarms
+          description: The drift alarms that had widened the models' intervals.
       additionalProperties: false
       type: object
       required:
@@ -14772,6 +14785,7 @@ components:
       - plant
       - plant_version
       - request
+      - alarms
       title: Verification
       description: A batch as it was really made.
     VerifyRequest:

@@ -29,6 +29,7 @@ def test_a_small_batch_gets_a_recipe_that_no_step_improves(engine, volume_l, by_
     outcome = solve(starter(), feed, engine)
     assert outcome.batch.waste_loading > by_evolution
     assert not any(limit.startswith("bags") for limit in outcome.limits)
+    assert {"k3_corrosion.maximum"} <= set(outcome.limits) <= set(solve(starter(), AP107).limits)
     grams = 1000 * np.array(outcome.batch.additions_kg)
     assert grams == pytest.approx(grams.round())
     steps = np.vstack([np.zeros_like(grams), np.eye(len(grams))])

@@ -94,6 +94,9 @@ def test_six_mistyped_values_stop_two_plants_until_a_scientist_rejects_them(
     for words in ("Drift alarm 1", f"viscosity {alarm['widening']:.3g} times", "reject or correct"):
         assert words in refusal.json()["detail"]
     assert api.get("/v1/overview?plant=sister").json()["alarms"] == [named]
+    asks = {"verify": {"feed": feed, "additions_kg": {}}, "predict": {"glasses": [{"SiO2": 1}]}}
+    for path, body in asks.items():
+        assert api.post(f"/v1/{path}", json=body).json()["alarms"] == [named]
     labels = f'cause="too_high",model="{MODEL}",plant="sister",property="viscosity"'
     sample = f"vitrify_drift_alarm_widening_ratio{{{labels}}} {alarm['widening']}"
     assert sample in api.get("/metrics").text

@@ -53,7 +53,7 @@ class Melter(RuleBasedStateMachine):
         recipe = self.users.melter.formulate(
             self.feed, plant="wet", confidence=confidence, heel=heel
         )
-        self.ids = []
+        self.ids, self.planned_kg = [], recipe.get("feed_oxide_kg")
         self.take(recipe)
 
     def transfer(self, litres):
@@ -119,7 +119,8 @@ class Melter(RuleBasedStateMachine):
         if mistake == "part" and self.reported_kg:
             added = {name: kg - self.reported_kg.get(name, 0) for name, kg in added.items()}
         elif mistake == "stale transfer" and self.reported_l > PLANNED_L:
-            feed = self.feed
+            as_oxides = {"volume_l": None, "oxide_mass_kg": self.planned_kg}
+            feed = self.feed | (as_oxides if pick % 2 and route != "corrections" else {})
         elif mistake == "other feed" and route != "corrections":
             feed = feed | {"id": "another"}
         elif mistake == "what-if" and self.what_ifs:
@@ -149,6 +150,18 @@ class Melter(RuleBasedStateMachine):
         else:  # no false stop
             assert self.vessel.volume_l > 0.9 * self.vessel.plant.vessel_capacity_l, reply.text
             assert reply.json()["field"] == "vessel_capacity_l"
+
+    @rule()
+    def mistype_and_amend(self):
+        """The order that the wrong figure brings is not carried out."""
+        path = f"formulations/{self.ids[0]}/corrections"
+        body = {"volume_l": self.litres, "added_kg": self.added}
+        wrong = self.users.melter.send(path, body | {"volume_l": 1.3 * self.litres}).json()
+        if "id" in wrong:
+            self.ids.append(wrong["id"])
+            assert self.users.melter.send(path, body).json()["field"] == "volume_l"
+            self.take(self.users.melter.send(path, body | {"amends": wrong["id"]}).json())
+            self.seen.add("amended")
 
     @rule(is_correction=st.booleans(), factor=st.sampled_from([0.5, 1.3]))
     def ask_what_if(self, is_correction, factor):
@@ -221,3 +234,4 @@ def test_the_true_vessel_rejects_no_verdict_and_no_order(users, runs):
         ),
     )
     assert seen >= {"order", "acceptable: True", "acceptable: False", "named heel", "part"}
+    assert "amended" in seen

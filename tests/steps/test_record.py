@@ -4,7 +4,8 @@ import threading
 
 import pytest
 
-from tests.steps.users import masses
+from models.rebuild import PLANT
+from tests.steps.users import WET, masses
 from vitrify.usecases import tasks
 
 HEEL = {
@@ -52,8 +53,8 @@ def test_the_size_that_a_recipe_aimed_at_is_no_measurement(melter, feed):
 
 
 def test_what_a_new_measurement_could_not_change_is_refused_until_it_is_amended(melter, feed):
-    feed["composition"]["Li"] = 0.01
-    recipe = melter.formulate(feed, heel=HEEL, confidence=0.95)
+    feed["composition"]["Li"], feed["rsd"] = 0.01, {"Na": 0.05}
+    recipe = melter.formulate(feed, heel=HEEL, confidence=0.95, vessel_capacity_l=2000)
     added = masses(recipe)
     now = feed | {"volume_l": 1060, "composition": feed["composition"] | {"SO4": 0.06}}
     latest = melter.post("optimize", {"corrects": recipe["id"], "feed": now, "added_kg": added})
@@ -63,11 +64,15 @@ def test_what_a_new_measurement_could_not_change_is_refused_until_it_is_amended(
         "feed.volume_l": {"feed": now | {"volume_l": 1000}},
         "heel.oxide_mass_kg": {"heel": HEEL | {"oxide_mass_kg": 0}},
         "confidence": {"confidence": 0.9},
+        "vessel_capacity_l": {"vessel_capacity_l": 20_000},
+        "feed.rsd": {"feed": now | {"rsd": {"SO4": 0.05}}},
         "feed.composition": {"feed": feed | {"volume_l": 1060}},
     }
     body = {"formulation_id": recipe["id"], "additions_kg": added}
     lost = ("feed.composition", {"feed": now | {"composition": without_lithium}})
-    for field, restated in (*restatements.items(), lost):
+    respelt = {name.lower(): x for name, x in feed["composition"].items()}
+    back = ("feed.composition", {"feed": now | {"composition": respelt}})
+    for field, restated in (*restatements.items(), lost, back):
         refusal = melter.post("verify", body | restated, 422)
         assert refusal["field"] == field and f'"amends": "{latest["id"]}"' in refusal["detail"]
     assert melter.post("verify", body | {"amends": recipe["id"]}, 422)["field"] == "amends"
@@ -79,6 +84,55 @@ def test_what_a_new_measurement_could_not_change_is_refused_until_it_is_amended(
     after = melter.verify(recipe, mended["additions_kg"])
     assert (after["glass"], after["confidence"]) == (amendment["glass"], 0.9)
     assert melter.steps(after)["steps"][2]["amends"] == latest["id"]
+
+
+@pytest.mark.parametrize("measured_l", [1000, 1150])
+def test_a_measured_transfer_cannot_fall_however_it_is_given(melter, feed, measured_l):
+    recipe = melter.formulate(feed)
+    added, unsized = masses(recipe), feed | {"volume_l": None}
+    melter.correct(recipe, added, measured_l)
+    sizes = {"volume_l": 900, "oxide_mass_kg": 180, "glass_mass_kg": 680, "vessel_volume_l": 1150}
+    for name, size in sizes.items():
+        refusal = melter.verify(recipe, added, 422, feed=unsized | {name: size})
+        assert refusal["field"] == f"feed.{name}" and f"{measured_l} L of feed" in refusal["detail"]
+
+
+def test_a_transfer_that_was_only_ordered_may_be_measured_as_anything(melter, feed):
+    recipe = melter.formulate(feed)
+    for _ in range(2):
+        (note,) = melter.verify(recipe, {})["adjusted"]
+        assert (note["field"], note["value"]) == ("feed.volume_l", 1000)
+    melter.correct(recipe, {}, 500)
+    assert melter.verify(recipe, {})["adjusted"] == []
+    aimed = feed | {"volume_l": None, "glass_mass_kg": 700}
+    refusal = melter.formulate(aimed, 422, min_waste_loading=0.5)
+    assert melter.post("optimize", {"corrects": refusal["id"], "added_kg": {}})["additions"]
+    melter.correct(refusal, {}, 900)
+
+
+def test_a_heel_is_measured_or_named_again(melter, feed):
+    last = melter.formulate(feed)
+    heel = {"formulation_id": last["id"], "oxide_mass_kg": 100, "volume_l": 120}
+    too_much = melter.formulate(feed, 422, heel=heel | {"oxide_mass_kg": 5000})
+    assert too_much["field"] == "heel.oxide_mass_kg"
+    assert melter.formulate(feed, 422, heel={"oxide_mass_kg": 100})["field"] == "heel"
+    recipe, made = melter.formulate(feed, heel=heel), melter.verify(last, masses(last))
+    added = masses(recipe)
+    for restated in ({}, {"formulation_id": made["id"]}):
+        used = melter.verify(recipe, added, heel=restated | {"oxide_mass_kg": 105})["request"]
+        assert used["heel"].items() >= (heel | restated | {"oxide_mass_kg": 105}).items()
+    another = {"formulation_id": melter.formulate(feed)["id"]}
+    for restated in (another, {"formulation_id": made["id"], "composition": HEEL["composition"]}):
+        refusal = melter.verify(recipe, added, 422, heel=heel | restated)
+        assert refusal["field"] == f"heel.{list(restated)[-1]}"
+
+
+def test_a_plant_that_is_eased_does_not_ease_an_open_batch(users, melter, feed):
+    plant = PLANT.model_dump(mode="json") | WET | {"name": "eased", "confidence": 0.99}
+    users.admin.post("plants", plant, 201)
+    recipe = melter.formulate(feed, plant="eased")
+    users.admin.post("plants", plant | {"confidence": 0.9}, 201)
+    assert [melter.verify(recipe, masses(recipe))["confidence"] for _ in range(2)] == [0.99, 0.99]
 
 
 def test_a_second_weighing_may_be_a_little_lower_but_not_again_and_again(melter, feed):
@@ -170,6 +224,9 @@ def test_water_and_sucrose_are_ordered_once(melter, feed):
     assert (rest(stated), stated["adjusted"]) == ([1.06 * water_l - 50, 0], [])
     refusal = melter.correct(recipe, masses(recipe), 1060, 422, added_water_l=33)
     assert refusal["field"] == "added_water_l"
+    replaced = melter.formulate(feed, plant="wet")
+    dosed = masses(melter.correct(replaced, {}, 800))
+    assert rest(melter.correct(replaced, dosed, 900)) == [0.1 * water_l, 0.1 * sucrose_kg]
     unlinked = melter.formulate(feed, plant="wet", added_kg={"silica": 100})
     assert unlinked["still_to_add"]["water_l"] is None
 

@@ -22,6 +22,8 @@ COARSE = 0.01  # rounding, as a share of the least glass that the batch can make
 
 def outcomes_of(task: Task, checked: Checked, engine: str) -> list[Outcome]:
     site, demands, solution = task.problem.site, task.demands, checked.solution
+    if task.may_bind is not None:
+        checked.assessment.binding[~task.may_bind] = False
     with np.errstate(all="ignore"):
         records = batches(
             site,

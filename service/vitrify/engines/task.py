@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from vitrify.arrays import Flags
 from vitrify.chemistry.analysis import Analysis
 from vitrify.chemistry.feed import Feed
 from vitrify.engines.solution import Effort
@@ -48,3 +49,6 @@ class Task:
     deadline: float
     """On `time.monotonic`."""
     effort: Effort
+    may_bind: Flags | None = None
+    """(feeds, the site's limits): set where a step of the scales is so coarse that nearly every
+    limit lies within one."""

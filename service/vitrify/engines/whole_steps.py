@@ -18,6 +18,7 @@ from vitrify.engines.task import Task
 from vitrify.formulation.charge import Charge
 from vitrify.formulation.demands import Demands
 from vitrify.formulation.discrete import Discrete
+from vitrify.formulation.margins import limits_that_hold
 from vitrify.formulation.outcome import Outcome
 from vitrify.formulation.posing import pose
 from vitrify.formulation.problem import Problem
@@ -92,8 +93,15 @@ def _in_steps(task: Task, rows: Integers) -> Task:
     """Its demands stay the user's own, so that no outcome speaks of bags that nobody asked for."""
     site, charge = task.problem.site, task.charge.take(rows)
     steps = Discrete.in_steps(task.demands.discrete, site)
+    ideal = without_rounding(site, charge, task.demands)
+    best = settle(ideal, sqp.solve)
+    holding = [
+        limits_that_hold(ideal.take(own), best.x[own], best.prices[own])[: len(site.cushions)]
+        for own in np.arange(len(rows))[:, None]
+    ]
     return replace(
         task,
+        may_bind=np.array(holding),
         feeds=[task.feeds[row] for row in rows.tolist()],
         analyses=[task.analyses[row] for row in rows.tolist()],
         charge=charge,

@@ -60,8 +60,6 @@ class Heel(Spec):
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:
-        if self.formulation_id is None and self.composition is None:
-            raise ValueError("give the last batch's formulation_id, or a composition")
         if self.formulation_id is None and self.errors is not None:
             raise ValueError("errors come from the batch that formulation_id names; or give rsd")
         if self.formulation_id is not None and self.rsd is not None:

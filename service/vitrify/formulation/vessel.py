@@ -32,7 +32,9 @@ class Vessel:
         self._inventory_kg = np.zeros(len(self._batched))
         self._inventory_kg[CHEMICALS] = added_kg
         if heel := self.heel:
-            assert heel.composition is not None, "a use case fills in a heel that names its batch"
+            if heel.composition is None:  # a use case has filled in a heel that names its batch
+                cause = "give the last batch's formulation_id, or a composition"
+                raise InvalidInputError(cause, "heel")
             oxides = glass_fractions(heel.composition, site.plant.components, "heel.composition")
             self._batched[HEEL] = [*oxides, *self._traces(heel.traces, "heel.traces")]
             self._inventory_kg[HEEL] = heel.oxide_mass_kg
@@ -101,6 +103,13 @@ class Vessel:
         analysis = self.read(feed)
         self.volumes.require_volume(analysis)
         return self.volumes.contents_l(analysis, _oxide_kg(feed, analysis))
+
+    def transfer(self, feed: Feed) -> dict[str, float]:
+        """The feed in the vessel, if nothing more is dosed: its volume, if known, and oxides."""
+        analysis, nothing_more = self.read(feed), np.zeros(len(self.site.stock_kg))
+        oxide_kg = float(self.charge([feed], [analysis]).amounts_kg(nothing_more)[0, WASTE])
+        per_l = analysis.oxide_kg_per_l
+        return ({"volume_l": oxide_kg / per_l} if per_l else {}) | {"oxide_mass_kg": oxide_kg}
 
     def errors_handed_on(self, feed: Feed, feed_oxide_kg: float, doses_kg: Floats) -> CarriedErrors:
         """What a heel of this batch will carry, once `doses_kg` have been added."""

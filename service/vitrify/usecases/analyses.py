@@ -7,16 +7,27 @@ from vitrify.analysis.explanation import Explanation
 from vitrify.analysis.flexibility import Flexibility, FlexibilityRequest
 from vitrify.analysis.monte_carlo import MonteCarlo, MonteCarloRequest
 from vitrify.errors import ConflictError
+from vitrify.formulation import prediction
 from vitrify.formulation.prediction import PredictRequest
+from vitrify.learning.alarm_notice import AlarmNotice
 from vitrify.store import outcomes
 from vitrify.usecases import tasks
 from vitrify.usecases.service import Service
 from vitrify.usecases.steps.heels import with_heel
 
 
+class Predictions(prediction.Predictions):
+    """A prediction for each glass, in order."""
+
+    alarms: list[AlarmNotice]
+    """The drift alarms that have widened the models' intervals."""
+
+
 def predict(service: Service, request: PredictRequest) -> str:
     """`Predictions`, as JSON."""
-    return service.run(service.serving_set_id(request.plant), tasks.predict_as_json, request)
+    model_set_id = service.serving_set_id(request.plant)
+    alarms = [alarm.model_dump(mode="json") for alarm in service.source(model_set_id).alarms]
+    return service.run(model_set_id, tasks.predict_as_json, request, {"alarms": alarms})
 
 
 def explain(service: Service, formulation_id: str) -> Explanation:

@@ -62,9 +62,9 @@ def as_answer(
     return outcome
 
 
-def predict_as_json(site: Site, request: PredictRequest) -> str:
+def predict_as_json(site: Site, request: PredictRequest, more: dict[str, object]) -> str:
     """Text crosses between processes far faster than thousands of small objects."""
-    return orjson.dumps(describe_predictions(site, request)).decode()
+    return orjson.dumps(describe_predictions(site, request) | more).decode()
 
 
 def explain(site: Site, request: FeedRequest, time_limit_s: float) -> explanation.Explanation:

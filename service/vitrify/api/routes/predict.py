@@ -5,7 +5,7 @@ from fastapi import Response
 from vitrify.api.context import TheService, reply
 from vitrify.api.guard import body_limit, guarded_router
 from vitrify.api.problems import documented
-from vitrify.formulation.prediction import Predictions, PredictRequest
+from vitrify.formulation.prediction import PredictRequest
 from vitrify.usecases import analyses
 
 router = guarded_router("predictions")
@@ -14,7 +14,7 @@ router = guarded_router("predictions")
 @router.post(
     "/predict",
     summary="Predict the properties of glasses",
-    response_model=Predictions,
+    response_model=analyses.Predictions,
     response_description="One prediction a glass, in order",
     responses=documented(400, 409, 413),
 )

@@ -10,6 +10,7 @@ from vitrify.formulation.vessel import Vessel
 from vitrify.store.outcomes import Purpose
 from vitrify.usecases.service import Service
 from vitrify.usecases.steps.record import MelterBatch
+from vitrify.usecases.steps.restating import HEEL_LEEWAY
 
 _FIELD = "heel.formulation_id"
 _Request = TypeVar("_Request", bound=Conditions)
@@ -35,15 +36,20 @@ def with_heel(
     if (made := last.as_made) is None or (glass := made.glass) is None:
         raise InvalidInputError("that batch ended with no recipe: verify it as it was made", _FIELD)
 
-    site = service.site(made.stored.model_set_id)
+    site, followed = made.site, service.site(model_set_id).plant.traces
     columns, count = site.columns, len(site.plant.components)
     retained = [*glass.glass.values(), *(trace.per_kg for trace in glass.traces.values())]
     batched = np.divide(retained, columns.retention)
     amounts = (batched / (batched @ columns.mass)).tolist()
+    whole_kg = glass.glass_mass_kg * float(batched @ columns.mass)
+    if heel.oxide_mass_kg > whole_kg * (1 + HEEL_LEEWAY):
+        cause = f"the whole of that batch had {whole_kg:.6g} kg of oxides"
+        raise InvalidInputError(cause, "heel.oxide_mass_kg")
+    traces = zip(site.plant.traces, amounts[count:], strict=True)
     doses_kg = site.chemical_vector(made.ordered_kg, _FIELD)
     taken = {
         "composition": dict(zip(site.plant.components, amounts[:count], strict=True)),
-        "traces": dict(zip(site.plant.traces, amounts[count:], strict=True)) | heel.traces,
+        "traces": {name: amount for name, amount in traces if name in followed} | heel.traces,
         "errors": Vessel.of(site, made.request).errors_handed_on(
             made.request.feed, glass.feed_oxide_kg, doses_kg
         ),

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from vitrify.errors import ConflictError, InvalidInputError
+from vitrify.formulation.heel import Heel
 from vitrify.formulation.least_errors import with_least_errors
 from vitrify.formulation.outcome import Adjustment
 from vitrify.formulation.request import OptimizeRequest, StepRequest
@@ -12,9 +13,10 @@ from vitrify.store.caller import is_for_control_system
 from vitrify.store.outcomes import Purpose
 from vitrify.store.steps import Place
 from vitrify.usecases.service import Service
+from vitrify.usecases.steps.assumptions import assumed_supplements, assumed_transfer
 from vitrify.usecases.steps.capacity import assumed_capacity
 from vitrify.usecases.steps.heels import with_heel
-from vitrify.usecases.steps.inheritance import assumed_supplements, inherit
+from vitrify.usecases.steps.inheritance import inherit
 from vitrify.usecases.steps.record import MelterBatch
 from vitrify.usecases.steps.restating import require_consistent
 
@@ -41,7 +43,8 @@ def prepare(
 ) -> NextStep:
     """For the models that serve now."""
     model_set_id = service.serving_set_id(batch.plant if batch else asked.plant)
-    site, place, adjusted = service.site(model_set_id), None, list[Adjustment]()
+    site, place = service.site(model_set_id), None
+    adjusted, raised = list[Adjustment](), list[Adjustment]()
     if batch is None:
         request = _first_step(asked)
     else:
@@ -54,19 +57,20 @@ def prepare(
         if orders_doses and batch.feed.is_transferred and not request.feed.is_transferred:
             cause = "the feed is in the vessel: give its measured volume_l or oxide_mass_kg"
             raise InvalidInputError(cause, f"feed.{request.feed.basis}")
-        if place.number is not None:
-            require_consistent(site, batch, request)
         adjusted += assumed_supplements(site, batch, asked, request)
-    known = batch.conditions.heel if batch else None
-    if request.heel and not (known and known.formulation_id == request.heel.formulation_id):
+    known, heel = batch.conditions.heel if batch else None, request.heel
+    if heel and not (known and _origin(known) == _origin(heel)):
         request = with_heel(service, request, model_set_id, purpose, batch)
+    if purpose == "live":
+        request, raised = with_least_errors(site, request)
+    if batch and place and place.number is not None:
+        require_consistent(site, batch, request)
     if batch and orders_doses:
         adjusted += assumed_capacity(site, batch, _with(request, adjusted))
     request = _with(request, adjusted)
-    if purpose == "live":
-        request, raised = with_least_errors(site, request)
-        adjusted += raised
-    return NextStep(request, model_set_id, purpose, place, tuple(adjusted))
+    if batch:
+        adjusted += assumed_transfer(batch, asked, request)
+    return NextStep(request, model_set_id, purpose, place, (*adjusted, *raised))
 
 
 @contextmanager
@@ -107,6 +111,10 @@ def _place_in(batch: MelterBatch, purpose: Purpose) -> tuple[Purpose, Place]:
     if len(batch.steps) >= MOST_STEPS:
         raise ConflictError(f"a batch may have {MOST_STEPS:,} steps, and this one has them all")
     return batch.purpose, Place(batch.id, len(batch.steps))
+
+
+def _origin(heel: Heel) -> object:
+    return heel.formulation_id, heel.composition
 
 
 def _with(request: StepRequest, adjusted: list[Adjustment]) -> StepRequest:

@@ -1,12 +1,16 @@
 """A melter batch: its steps, and the state that they leave it in."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from vitrify.chemistry.feed import SIZES, Feed
 from vitrify.errors import InvalidInputError, NotFoundError
 from vitrify.formulation.recipe import Glass
 from vitrify.formulation.request import Conditions, StepRequest, VerifyRequest
+from vitrify.formulation.site import Site
+from vitrify.formulation.vessel import Vessel
 from vitrify.store import outcomes, steps
 from vitrify.store.database import Connection
 from vitrify.store.outcomes import Purpose, StoredOutcome
@@ -14,6 +18,8 @@ from vitrify.store.steps import VerificationRow
 from vitrify.usecases.answers import Formulation, StoredRecipe, describe
 from vitrify.usecases.service import Service
 from vitrify.usecases.steps.verifications import Verification, describe_verification
+
+LEVELS = ("confidence", "min_chance")
 
 
 @dataclass(frozen=True)
@@ -59,12 +65,37 @@ class Step:
         answer = self.answer
         return answer.still_to_add.additions_kg if isinstance(answer, StoredRecipe) else {}
 
+    @property
+    def site(self) -> Site:
+        return self.service.site(self.stored.model_set_id)
+
+    @property
+    def added_kg(self) -> dict[str, float]:
+        return in_lower_case(self.request.added_kg)
+
+    @property
+    def has_measured_transfer(self) -> bool:
+        """Not if its feed's size is one to aim at, or was taken from the recipe."""
+        request = self.request
+        if self._was_assumed(f"feed.{request.feed.basis}"):
+            return False
+        is_in_vessel = request.corrects is not None or any(request.added_kg.values())
+        return self.is_verification or (is_in_vessel and request.feed.is_transferred)
+
+    @property
+    def transfer(self) -> dict[str, float]:
+        """As `Vessel.transfer` gives it."""
+        if (glass := self.glass) is None:
+            return Vessel.of(self.site, self.request).transfer(self.request.feed)
+        sizes = {"volume_l": glass.feed_volume_l, "oxide_mass_kg": glass.feed_oxide_kg}
+        return {name: size for name, size in sizes.items() if size}
+
     def stated(self, field: str) -> float | None:
         """A figure of its conditions, unless the service put it there."""
-        value: float | None = getattr(self.request, field)
-        if value is None or any(own.field == field for own in getattr(self.answer, "adjusted", ())):
-            return None
-        return value
+        return None if self._was_assumed(field) else getattr(self.request, field)
+
+    def _was_assumed(self, field: str) -> bool:
+        return any(own.field == field for own in getattr(self.answer, "adjusted", ()))
 
 
 @dataclass(frozen=True)
@@ -131,7 +162,7 @@ class MelterBatch:
     def conditions(self) -> Conditions:
         """Each as it was last given. A capacity counts only if a user gave it."""
 
-        def last(field: str) -> object:
+        def last(field: str) -> Any:
             for step in reversed(self.history):
                 is_capacity = field == "vessel_capacity_l"
                 value = step.stated(field) if is_capacity else getattr(step.request, field)
@@ -139,12 +170,15 @@ class MelterBatch:
                     return value
             return None
 
-        return Conditions.model_validate({field: last(field) for field in Conditions.model_fields})
+        own = {field: last(field) for field in Conditions.model_fields}
+        for field in LEVELS:  # a plant that has been eased since does not ease this batch
+            own[field] = max(own[field] or 0, getattr(self.latest.site.plant, field))
+        return Conditions.model_validate(own)
 
     @property
     def feed(self) -> Feed:
         """The latest analysis, sized by the amount that was transferred, or is to be."""
-        return transferred_in(self.latest)
+        return _transferred_in(self.latest)
 
     @property
     def as_made(self) -> Step | None:
@@ -158,7 +192,11 @@ class MelterBatch:
         return latest if latest.glass else None
 
 
-def transferred_in(step: Step) -> Feed:
+def in_lower_case(amounts: Mapping[str, float]) -> dict[str, float]:
+    return {name.lower(): amount for name, amount in amounts.items()}
+
+
+def _transferred_in(step: Step) -> Feed:
     feed = step.request.feed
     if feed.is_transferred or (glass := step.glass) is None:
         return feed
@@ -168,5 +206,5 @@ def transferred_in(step: Step) -> Feed:
 
 
 def _contents(step: Step) -> object:
-    added_kg = {name.lower(): kg for name, kg in step.request.added_kg.items() if kg}
-    return transferred_in(step), step.request.heel, added_kg
+    added_kg = {name: kg for name, kg in step.added_kg.items() if kg}
+    return _transferred_in(step), step.request.heel, added_kg

@@ -7,6 +7,7 @@ import orjson
 
 from vitrify.analysis.verification import Verdict
 from vitrify.formulation.rule_values import describe_rules
+from vitrify.learning.alarm_notice import AlarmNotice
 from vitrify.store import steps
 from vitrify.store.outcomes import Purpose
 from vitrify.usecases.service import Service
@@ -25,6 +26,8 @@ class Verification(Verdict):
     plant_version: int
     request: dict[str, Any]
     """What was judged, with all that it took from its batch, and without the defaults."""
+    alarms: list[AlarmNotice]
+    """The drift alarms that had widened the models' intervals."""
 
 
 def get_verification(service: Service, verification_id: str) -> Verification:
@@ -45,5 +48,6 @@ def describe_verification(service: Service, row: steps.VerificationRow) -> Verif
         plant=source.plant_name,
         plant_version=source.plant_version,
         request=orjson.loads(row.request),
+        alarms=list(source.alarms),
         **verdict,
     )
