@@ -22,6 +22,7 @@ from tests.surrogates.samples import (
 )
 from vitrify.errors import InvalidInputError
 from vitrify.surrogates import stored
+from vitrify.surrogates.base import Sample
 from vitrify.surrogates.families import FAMILIES
 from vitrify.surrogates.mixture import PartialQuadraticMixture
 from vitrify.surrogates.quadratic import Quadratic
@@ -79,6 +80,37 @@ def test_the_default_width_grows_away_from_the_data(family):
     near, far = predictor.half_width(np.array([SAMPLE.glasses.mean(0), [0.1, 0.8, 0.1, 0]]), 0.9)
     assert far > 1.2 * near
     assert isinstance(predictor.variance, Quadratic) or predictor.mean.smooth
+
+
+def test_a_tree_covers_its_own_studies_and_new_ones_when_studies_lie_far_apart():
+    """Each study varies a few oxides only, so one that is held out has an enormous leverage."""
+    rng, size = np.random.default_rng(0), 16
+    slopes = rng.normal(0, 20, size)
+
+    def studies(count):
+        uses = rng.random((count, size)) < np.linspace(1.3, 0.1, size)
+        return rng.dirichlet(np.full(size, 4), count) * uses + 1e-4, rng.normal(0, 0.7, count)
+
+    def measure(centres, biases, rows):
+        study = np.repeat(np.arange(len(biases)), rows)
+        g = centres[study] * rng.lognormal(0, 0.05, (len(study), size))
+        g /= g.sum(1, keepdims=True)
+        values = g @ slopes + biases[study] + rng.normal(size=len(study))
+        return Sample(tuple(map(str, range(size))), g, values, study)
+
+    covers, widths = [], []
+    for _ in range(6):
+        seen = studies(6)
+        own, fresh, new = measure(*seen, 15), measure(*seen, 50), measure(*studies(100), 3)
+        predictor = calibrate(METHODS["scaled_conformal"](), FAMILIES["linear_tree"](), own, 0)
+        half_widths = [predictor.half_width(it.glasses, 0.9) for it in (own, fresh, new)]
+        errors = [
+            np.abs(it.values - predictor.mean.predict(it.glasses)) for it in (own, fresh, new)
+        ]
+        covers.append([np.mean(e <= w) for e, w in zip(errors, half_widths, strict=True)])
+        widths.append([np.median(it) / np.quantile(errors[2], 0.9) for it in half_widths])
+    assert np.min(covers) > 0.85
+    assert (np.median(widths, axis=0) < [2, 2, 8]).all()  # of what holds 90% of new studies
 
 
 def test_equations_13_and_14():

@@ -12,6 +12,7 @@ from vitrify.arrays import Floats, Integers
 from vitrify.surrogates.base import Fit, Learner, Sample
 from vitrify.surrogates.gaussian_process import GaussianProcess
 from vitrify.surrogates.leverage import design_whitener
+from vitrify.surrogates.scaling import input_scaling
 from vitrify.uncertainty.folds import DEFAULT_FOLDS, assign_folds, in_blocks
 
 # One fit to more rows than this may hold a few hundred megabytes.
@@ -39,7 +40,7 @@ class HeldOut(NamedTuple):
     variance: Floats
     """The fit's own, or NaN if it has none."""
     leverage: Floats
-    """g' (G'G)⁻¹ g, where G holds the glasses that the fit had seen."""
+    """By the `damped_whitener` of the glasses that the fit had seen."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +63,17 @@ class Fits:
     def whitener(self) -> Floats:
         """W such that |W g|² is the leverage of a glass g."""
         return design_whitener(self.sample.glasses)
+
+    @_Once
+    def damped_whitener(self) -> Floats:
+        """As of a ridge regression, so that oxides which hardly varied give no leverage of 10⁶."""
+        factor = input_scaling(self.sample.glasses)[1]
+        prior = np.diag(np.divide(1, factor, out=np.zeros(len(factor)), where=factor > 0))
+        return design_whitener(np.vstack([self.sample.glasses, prior]))
+
+    def leverage(self, glasses: Floats) -> Floats:
+        leverage: Floats = np.square(glasses @ self.damped_whitener.T).sum(1)
+        return leverage
 
     @_Once
     def splits(self) -> list[tuple[Integers, "Fits"]]:
@@ -121,7 +133,7 @@ class Fits:
         for rows, fits in self.splits:
             glasses = self.sample.glasses[rows]
             mean[rows] = fits.whole.mean.predict(glasses)
-            leverage[rows] = np.square(glasses @ fits.whitener.T).sum(1)
+            leverage[rows] = fits.leverage(glasses)
             if fits.whole.variance is not None:
                 variance[rows] = fits.whole.variance.predict(glasses)
         return HeldOut(mean, self.sample.values - mean, variance, leverage)

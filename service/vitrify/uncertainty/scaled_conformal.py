@@ -21,6 +21,7 @@ from vitrify.uncertainty.predictor import ConformalMultiplier, Predictor
 _NORMAL_REACH = NormalMultiplier().at(USUAL_LEVEL)
 _PLAINLY_WIDE = 0.93  # the share of held-out rows inside a 90% interval
 _LEVERAGE_WEIGHTS = (1, 2, 4, 8, 16, 32, 64)
+_MOST_LEVERAGE_HELD_OUT = 2  # times a row's leverage in the whole fit
 # A miss d needs d + z · sd of room, which z · sqrt(sd² + 2 d²) about gives.
 _WEIGHT_OF_A_MISS = 2
 
@@ -72,16 +73,23 @@ def _by_the_default_process(fits: Fits) -> Predictor:
 
 def _by_leverage(fits: Fits) -> Predictor:
     """s² (1 + w · leverage) with the likeliest w, times any pattern in the size of the errors."""
-    errors, leverage, glasses = fits.held_out.error, fits.held_out.leverage, fits.sample.glasses
+    errors, glasses = fits.held_out.error, fits.sample.glasses
+    # A held-out study can lie far from the rest. If that distance excused its errors, none would be
+    # left for the glasses near the data, which are those that the model serves.
+    leverage = np.minimum(fits.held_out.leverage, _MOST_LEVERAGE_HELD_OUT * fits.leverage(glasses))
 
     def level(weight: int) -> float:
         return mean_square(errors / np.sqrt(1 + weight * leverage))
 
     weight = min(_LEVERAGE_WEIGHTS, key=lambda w: np.log(level(w)) + np.log1p(w * leverage).mean())
     expected = level(weight) * (1 + weight * leverage)
-    variance = leverage_variance(level(weight), np.sqrt(level(weight) * weight) * fits.whitener)
+    whitener = np.sqrt(level(weight) * weight) * fits.damped_whitener
+    variance = leverage_variance(level(weight), whitener)
     if shape := noise_shape(fits.sample, errors / np.sqrt(expected), 0 * errors):
         variance = quadratic_above(variance, shape, glasses, fits.seed)
         expected *= shape.predict(glasses)
     scores = np.sort(np.abs(errors) / np.sqrt(expected))
-    return Predictor(fits.whole.mean, variance, ConformalMultiplier(scores))
+    # Whatever the folds say, the interval that serves holds the model's own rows.
+    mean = fits.whole.mean
+    own = np.abs(fits.sample.values - mean.predict(glasses)) / np.sqrt(variance.predict(glasses))
+    return Predictor(mean, variance, ConformalMultiplier(np.maximum(scores, np.sort(own))))
