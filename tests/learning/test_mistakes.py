@@ -1,6 +1,7 @@
 """Models from elsewhere that were made for another scale, unit or order of inputs."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,6 +16,8 @@ from tests.surrogates.test_onnx import GEMM, chain, run
 from vitrify.errors import InvalidInputError
 from vitrify.learning.importing import import_estimator, import_network
 from vitrify.learning.record import record_of
+from vitrify.learning.samples import sample_from_table
+from vitrify.tables.glasses import read_glass_table
 from vitrify.uncertainty.cross_conformal import CrossConformal
 
 TABLE, OTHER, FRESH = simulated(100), simulated(100, 1), simulated(2000, 2)
@@ -28,8 +31,8 @@ def quadratic():
 
 def imported(estimator, sample=TABLE, scale="log", **more):
     more = {"fitted_to_sample": sample is TABLE, **ABOUT, **more}
-    interval = None if scale == "logit" else CrossConformal()
-    return import_estimator(estimator, sample, scale=scale, interval=interval, **more)
+    more.setdefault("interval", None if scale == "logit" else CrossConformal())
+    return import_estimator(estimator, sample, scale=scale, **more)
 
 
 def error_on_fresh_rows(model):
@@ -87,6 +90,47 @@ def test_a_bias_too_small_to_refuse_is_in_the_record_and_the_interval():
 def test_the_bias_of_a_new_laboratory_is_no_mistake(bias):
     model = imported(LinearRegression().fit(G, Y), replace(OTHER, values=OTHER.values + bias))
     assert record_of(model).held_out.rmse > 0.9 * abs(bias)
+
+
+@pytest.fixture
+def by_study(tmp_path):
+    """Every second study of a measured table, and the others."""
+
+    def by_study(table, target, scale):
+        content = (Path(__file__).parents[1] / "data" / table).read_bytes()
+        (path := tmp_path / table).write_bytes(content.replace(b"Ln2O3", b"Nd2O3"))
+        sample = sample_from_table(read_glass_table(path), target, scale=scale)
+        halves = np.unique(sample.groups, return_inverse=True)[1] % 2
+        return (sample.take(np.flatnonzero(halves == half)) for half in (0, 1))
+
+    return by_study
+
+
+def test_a_gross_mistake_is_named_in_a_model_that_is_poor_on_new_studies(by_study):
+    seen, unseen = by_study("waste_glasses.csv", "liquidus_C", "linear")
+    tree = DecisionTreeRegressor(max_depth=2, random_state=0)
+    sound = imported(tree.fit(seen.glasses, seen.values), unseen, "linear")
+    assert record_of(sound).held_out.r_squared < 0.25
+    with pytest.raises(InvalidInputError, match=r"log10, not the value itself$"):
+        imported(tree.fit(seen.glasses, np.log10(seen.values)), unseen, "linear")
+
+
+def test_the_interval_that_serves_holds_the_rows_that_sized_it(by_study):
+    halves = list(by_study("waste_glasses.csv", "liquidus_C", "linear"))
+    for seen, unseen in (halves, halves[::-1]):
+        ridge = Ridge(1e-3).fit(seen.glasses, seen.values)
+        predictor = imported(ridge, unseen, "linear", interval=None).predictor
+        errors = np.abs(unseen.values - predictor.mean.predict(unseen.glasses))
+        for level in (0.5, 0.9):
+            assert np.mean(errors <= predictor.half_width(unseen.glasses, level) + 1e-9) >= level
+
+
+def test_extrapolation_to_new_studies_is_not_taken_for_another_order(by_study):
+    seen, unseen = by_study("sciglass_conductivity.csv", "conductivity", "log")
+    ridge = make_pipeline(StandardScaler(), Ridge())
+    imported(ridge.fit(seen.glasses, seen.values), unseen)
+    with pytest.raises(InvalidInputError, match=r"likely it predicts in another unit[^.]*large$"):
+        imported(ridge.fit(seen.glasses, seen.values + np.log(10)), unseen)
 
 
 def test_a_classifier_is_judged_as_it_will_serve():

@@ -14,18 +14,19 @@ from vitrify.uncertainty.calibration import USUAL_LEVEL
 from vitrify.uncertainty.property_model import PropertyModel, Scale, from_modelled
 
 _UNEXPLAINED = 0.2  # of the values' variance: a model that leaves less made no gross mistake
+_SOUND, _POOR = 0.5, 3  # of that variance, on rows that a model never saw
 _MOST_EXCESS = 2  # of the mean squared error on a model's own rows, over the held-out one
 _FAIR_COVER = 0.8
+
+WHAT_TO_CHECK = (
+    "Check the order and unit of its inputs, the scale and unit of what it predicts, and that it is"
+    " a model of this column"
+)
 
 
 def describe_misfit(mean: Surrogate, sample: Sample, scale: Scale, mistake: str | None) -> str:
     error = squared_error(mean.predict(sample.glasses), sample, scale) ** 0.5
-    cause = (
-        f"Most likely {mistake}"
-        if mistake
-        else "Check the order and unit of its inputs, the scale and unit of what it predicts, and"
-        " that it is a model of this column"
-    )
+    cause = f"Most likely {mistake}" if mistake else WHAT_TO_CHECK
     return (
         f"its root mean squared error on {len(sample.values)} rows is {error:.3g}, where their"
         f" standard deviation is {sample.values.std():.3g}. {cause}"
@@ -34,10 +35,10 @@ def describe_misfit(mean: Surrogate, sample: Sample, scale: Scale, mistake: str 
 
 def misfit_on_unseen_rows(mean: Surrogate, sample: Sample, scale: Scale) -> str | None:
     """A sound model may miss rows that it never saw, so only a mistake with a name counts."""
-    error = squared_error(mean.predict(sample.glasses), sample, scale)
-    if error <= _UNEXPLAINED * sample.values.var():
+    variance = sample.values.var()
+    if squared_error(mean.predict(sample.glasses), sample, scale) <= _UNEXPLAINED * variance:
         return None
-    mistake = likely_mistake(mean, sample, scale, sample.values.var() / 2)
+    mistake = likely_mistake(mean, sample, scale, _SOUND * variance, _POOR * variance)
     return describe_misfit(mean, sample, scale, mistake) if mistake else None
 
 

@@ -3,7 +3,7 @@
 Each slip is undone in turn. One is named only if the errors then shrink far beyond chance.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import combinations
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from vitrify.arrays import Floats
 from vitrify.chemistry.components import OTHERS, find_component
 from vitrify.chemistry.elements import formula_weight
 from vitrify.surrogates.base import Sample, Surrogate
+from vitrify.tables.temperatures import CELSIUS
 from vitrify.uncertainty.property_model import Scale, from_modelled
 
 _MOST_ROWS = 200
@@ -20,11 +21,14 @@ _MOST_REORDERED = 30
 _LEAST_GAIN = 3  # in the mean squared error
 _LEAST_GAIN_OF_LOG10 = 1.5  # the commonest slip, and one that hardly moves values near 1
 _PLAIN_GAIN = 10
+_GROSS_GAIN = 20
+_FEWEST_STUDIES = 6
 _LEEWAY = 1.5
-# Each slip must add this to rows · ln(gain), which is twice a log likelihood ratio.
+# Each slip must add this to n · ln(gain): twice a log likelihood ratio, on n rows or studies.
 _PRICE = 16
 _UNIT_SIZES = (10, 100, 1e3, 1e4, 1e6, 25.4)
-_KELVIN_AT_ZERO = 273.15
+_NEGLIGIBLE = 0.1  # of a sound squared error
+_ORDER = "its inputs are in another order than the table's columns"
 _LOG10 = "it predicts log10, not the natural log"
 
 
@@ -47,34 +51,51 @@ def squared_error(predicted: Floats, sample: Sample, scale: Scale) -> float:
     return max(mean, 1e-300) if np.isfinite(mean) else np.inf
 
 
-def likely_mistake(mean: Surrogate, sample: Sample, scale: Scale, sound_error: float) -> str | None:
-    """What was done to the model, if undoing it brings its squared error near `sound_error`."""
-    rows = sample.take(np.arange(0, len(sample.values), len(sample.values) // _MOST_ROWS + 1))
+def likely_mistake(
+    mean: Surrogate, sample: Sample, scale: Scale, sound_error: float, poor_error: float = 0
+) -> str | None:
+    """What was done to the model, if undoing it brings its squared error near `sound_error`.
 
+    `poor_error` will do if it missed every row by far and alike, as extrapolation does not.
+    """
+    rows = sample.take(np.arange(0, len(sample.values), len(sample.values) // _MOST_ROWS + 1))
     variance = rows.values.var()
+    negligible = _NEGLIGIBLE * min(sound_error, variance / 2) + 1e-300
+    # Among so many orders one will fit a few studies by chance, however many rows those have.
+    studies = max(len(np.unique(rows.groups)), _FEWEST_STUDIES)
+
+    def error(predicted: Floats) -> float:
+        """About the mean square, but a geometric mean: a few wild extrapolations count little."""
+        if scale == "logit":  # no error of a chance is wild
+            return squared_error(predicted, rows, scale)
+        typical = 2 * np.exp(np.log(errors_of(predicted, rows, scale) ** 2 + negligible).mean())
+        return float(typical) if np.isfinite(typical) else np.inf
 
     def cost(trial: _Trial) -> float:
-        error, distinct = squared_error(trial.numbers, rows, scale), len(set(trial.slips))
+        after, distinct = error(trial.numbers), len(set(trial.slips))
         # Several slips can be made to fit almost anything, so they must turn bad into very good.
-        if (distinct > 1 and error > variance / 4) or (distinct > 2 and before < variance):
+        if (distinct > 1 and after > variance / 4) or (distinct > 2 and before < variance):
             return np.inf
-        return float(len(rows.values) * np.log(error) + _PRICE * len(trial.slips))
+        evidence = (studies if slip == _ORDER else len(rows.values) for slip in trial.slips)
+        return float(np.log(after) + sum(_PRICE / count for count in evidence))
 
     with np.errstate(all="ignore"):
         as_given = mean.predict(rows.glasses)
-        before = squared_error(as_given, rows, scale)
+        before = error(as_given)
+        orders = _orders(rows, lambda glasses: studies * np.log(error(mean.predict(glasses))))
         trials = (
             _Trial(inputs.slips + outputs.slips, outputs.numbers)
-            for inputs in (*_inputs(rows), *_orders(mean, rows, scale))
+            for inputs in (*_inputs(rows), *orders)
             for outputs in _outputs(mean.predict(inputs.numbers), rows.values, scale)
         )
         found = min(trials, key=cost)
-        after = squared_error(found.numbers, rows, scale)
-        scatter = errors_of(as_given, rows, scale).var()
+        after, scatter = error(found.numbers), errors_of(as_given, rows, scale).var()
     # A slip may cancel a laboratory's bias by luck, but it does not then cut the scatter too.
     is_no_luck = after < scatter or before > _PLAIN_GAIN * after
     least_gain = _LEAST_GAIN_OF_LOG10 if found.slips == (_LOG10,) else _LEAST_GAIN
-    if is_no_luck and after < min(before / least_gain, _LEEWAY * sound_error):
+    is_gross = before > max(_GROSS_GAIN * after, _PLAIN_GAIN * scatter)
+    most_error = max(_LEEWAY * sound_error, poor_error if is_gross else 0)
+    if is_no_luck and after < min(before / least_gain, most_error):
         return ", and ".join(dict.fromkeys(found.slips))
     return None
 
@@ -95,29 +116,25 @@ def _inputs(rows: Sample) -> Iterator[_Trial]:
         yield from (_Trial((slip, slip), moles * size) for size in (100, 0.01))
 
 
-def _orders(mean: Surrogate, rows: Sample, scale: Scale) -> Iterator[_Trial]:
+def _orders(rows: Sample, cost: Callable[[Floats], float]) -> Iterator[_Trial]:
     """Orders in which people list oxides, then the swaps of two columns that help most."""
-    names, slip = rows.components, "its inputs are in another order than the table's columns"
+    names = rows.components
     used = np.flatnonzero(rows.glasses.any(axis=0)).tolist()
     by_name = sorted(used, key=lambda column: names[column])
     others_last = sorted(by_name, key=lambda column: names[column] == OTHERS)
     for order in (by_name, others_last, used[::-1], np.roll(used, 1), np.roll(used, -1)):
         glasses = rows.glasses.copy()
         glasses[:, used] = glasses[:, order]
-        yield _Trial((slip,), glasses)
+        yield _Trial((_ORDER,), glasses)
     if not 2 <= len(used) <= _MOST_REORDERED:
         return
-
-    def error(glasses: Floats) -> float:
-        return squared_error(mean.predict(glasses), rows, scale)
-
     glasses = rows.glasses
     for swaps in range(1, len(used)):
-        swapped = min((_swapped(glasses, *pair) for pair in combinations(used, 2)), key=error)
-        if not len(glasses) * np.log(error(glasses) / error(swapped)) > _PRICE:
+        swapped = min((_swapped(glasses, *pair) for pair in combinations(used, 2)), key=cost)
+        if not cost(glasses) - cost(swapped) > _PRICE:
             return
         glasses = swapped
-        yield _Trial((slip,) * swaps, glasses)
+        yield _Trial((_ORDER,) * swaps, glasses)
 
 
 def _swapped(glasses: Floats, one: int, other: int) -> Floats:
@@ -160,5 +177,5 @@ def _units(values: Floats) -> Iterator[_Trial]:
     for size in _UNIT_SIZES:
         yield _Trial((f"{slip}, with values {size:,.7g} times too large",), values / size)
         yield _Trial((f"{slip}, with values {size:,.7g} times too small",), values * size)
-    yield _Trial((f"{slip}: K for °C",), values - _KELVIN_AT_ZERO)
-    yield _Trial((f"{slip}: °C for K",), values + _KELVIN_AT_ZERO)
+    yield _Trial((f"{slip}: K for °C",), values - CELSIUS.zero)
+    yield _Trial((f"{slip}: °C for K",), values + CELSIUS.zero)

@@ -13,6 +13,7 @@ from vitrify.formulation.request import Options
 from vitrify.formulation.site import ServedModel, Site
 from vitrify.learning.contest import objections_on_record
 from vitrify.learning.local_cover import uneven_cover
+from vitrify.learning.misfit import WHAT_TO_CHECK
 from vitrify.learning.objection import Objection
 from vitrify.learning.record import ModelRecord, record_of
 from vitrify.learning.shortfall import falls_short
@@ -75,7 +76,7 @@ def _about_intervals(model: PropertyModel, levels: list[float]) -> Iterator[Obje
     else:
         detail = f"{record.rows} rows give no held-out evidence that its 90% intervals hold"
         yield Objection(check="evidence", detail=detail)
-    yield from _about_skill(record)
+    yield from about_skill(record)
     # An imported record is only its maker's word, so the model is asked as well.
     from_centre = width_ratio(model.predictor, model.centre[None], model.lowest, model.highest)
     if not record.widens_away_from_data or np.isclose(from_centre, 1):
@@ -86,7 +87,7 @@ def _about_intervals(model: PropertyModel, levels: list[float]) -> Iterator[Obje
         yield Objection(check="widening", detail=detail)
 
 
-def _about_skill(record: ModelRecord) -> Iterator[Objection]:
+def about_skill(record: ModelRecord) -> Iterator[Objection]:
     if (report := record.held_out) and report.r_squared is not None:
         rows, skill, what = report.rows, report.r_squared, "the mean: R² is"
     elif (scores := record.classification) and 0 < scores.pass_rate < 1:
@@ -96,6 +97,8 @@ def _about_skill(record: ModelRecord) -> Iterator[Objection]:
         return
     if skill * rows < _SKILL_BY_CHANCE:
         detail = f"on {rows} held-out rows it predicts no better than {what} {skill:.2f}"
+        if record.family == "imported":
+            detail += f". {WHAT_TO_CHECK}"
         yield Objection(check="skill", detail=detail)
 
 

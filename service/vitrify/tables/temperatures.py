@@ -10,7 +10,7 @@ _TEMPERATURE = re.compile(
     r"(?<![\d.,])(?P<range>\d+ ?(?:-|to) ?)?(?P<number>\d,\d{3}|\d{2,4}(?:[.,]\d{1,2})?) ?"
     r"(?:[°o]|deg(?:rees?)?\.?)? ?(?P<unit>c|celsius|k|kelvin|f|fahrenheit)(?![a-z\d])"
 )
-_KELVIN_AT_ZERO = 273.15
+CELSIUS = PropertyUnit.of("°C")
 
 
 def celsius_of(table: GlassTable, column: str) -> float | None:
@@ -24,5 +24,5 @@ def celsius_of(table: GlassTable, column: str) -> float | None:
     digits, unit = found[0]["number"], found[0]["unit"][0]
     number = float(digits.replace(",", "" if digits[1] == "," else "."))
     if unit == "k":  # `10k` counts something
-        return round(number - _KELVIN_AT_ZERO, 2) if number > _KELVIN_AT_ZERO else None
+        return round(number - CELSIUS.zero, 2) if number > CELSIUS.zero else None
     return round((number - 32) / 1.8, 2) if unit == "f" else number

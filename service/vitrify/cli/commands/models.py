@@ -45,12 +45,15 @@ def _data(name: str, dataset: tuple[str, ...], log: bool, **rest: object) -> dic
 
 def _announce(model: "ModelVersion") -> None:
     from vitrify.learning.groups import describe_holding_out
+    from vitrify.learning.promotion import about_skill
 
     registry.show_table([model], _COLUMNS, as_json=False)
     if model.record.celsius is not None:
         click.echo(f"It holds at {model.record.celsius:g} °C.")
     if model.record.held_out_by:
         click.echo(describe_holding_out(model.record.held_out_by, model.record.data.get("group")))
+    for objection in about_skill(model.record):
+        click.echo(f"The gate will object: {objection.detail}.")
     click.echo(f"To serve it: vitrify models promote {model.name} {model.version}")
 
 
