@@ -13,6 +13,7 @@ from vitrify.store import models
 from vitrify.surrogates.combinations import blend
 from vitrify.tables.glasses import read_glass_table
 from vitrify.uncertainty.multipliers import NormalMultiplier
+from vitrify.uncertainty.predictor import ConformalMultiplier
 from vitrify.uncertainty.property_model import PropertyModel
 
 
@@ -61,21 +62,39 @@ def test_a_file_is_tried_on_rows_whatever_its_record_says(own_client, viscosity,
     predictor = viscosity.predictor
     in_log10 = replace(predictor, mean=blend([predictor.mean], 1 / np.log(10)))
     narrow = replace(predictor, multiplier=NormalMultiplier(0.3))
-    from_afar = {"region": None, "record": viscosity.record | {"data": {}}}
-    for name, changes, cause in (
-        ("copy", {"predictor": in_log10}, "log10"),
-        ("copy", {"predictor": in_log10, "region": None}, "log10"),
-        ("copy", {"predictor": narrow}, "but they hold"),
-        ("demo-law-viscosity", {"predictor": in_log10, **from_afar}, "champion's data.*log10"),
+    for changes, cause in (
+        ({"predictor": in_log10}, "log10"),
+        ({"predictor": in_log10, "region": None}, "log10"),
+        ({"predictor": narrow}, "but they hold"),
     ):
         file = sealed(replace(viscosity, **changes).to_bytes())
-        refusal = own_client.post(f"/v1/models/{name}/versions", files={"file": file})
-        assert refusal.status_code == 422 and re.search(cause, refusal.json()["detail"])
+        refusal = own_client.post("/v1/models/copy/versions", files={"file": file})
+        assert refusal.status_code == 422 and cause in refusal.json()["detail"]
     body = {"version": add_variant(predictor=in_log10, region=None)}
     first, *_ = own_client.post("/v1/models/demo-law-viscosity/promote", json=body).json()[
         "objections"
     ]
     assert first["check"] == "predictions" and "log10" in first["detail"]
+
+
+def test_a_sound_file_can_replace_a_champion_whose_data_are_wrong(vitrify, starter, tmp_path):
+    header, *rows = (
+        line.split(",") for line in (starter / "training.csv").read_text().splitlines()
+    )
+    column = header.index("viscosity (Pa.s)")
+    for row in rows:
+        row[column] = str(10 * float(row[column]))
+    table, file = tmp_path / "poise.csv", tmp_path / "sound.vitrify"
+    table.write_text("\n".join(",".join(row) for row in (header, *rows[:100])))
+    vitrify("datasets", "add", "poise", table, "--origin", "simulated")
+    quick = ("--log", "--family", "linear_tree")
+    vitrify("models", "train", "visc", "--dataset", "poise", "--target", "viscosity", *quick)
+    vitrify("models", "promote", "visc", 1)
+    vitrify("models", "export", "demo-law-viscosity", 1, "-o", file)
+    vitrify("models", "import", "visc", file)
+    refusal = vitrify("models", "promote", "visc", 2, exit_code=1)
+    assert re.search("either may be wrong.*10 times too small", refusal)
+    vitrify("models", "promote", "visc", 2, "--override", "--reason", "that table is in poise")
 
 
 def test_published_coefficients_are_tried_on_the_champions_rows(own_client, viscosity):
@@ -91,10 +110,13 @@ def test_published_coefficients_are_tried_on_the_champions_rows(own_client, visc
             "coefficients": {"linear": linear, "standard_error": 0.15},
             "valid_range": dict(zip(names, ((0, it) for it in viscosity.highest), strict=True)),
         }
-        return own_client.post("/v1/published-models", json=request).json()
+        added = own_client.post("/v1/published-models", json=request).json()
+        assert added["record"]["celsius"] == 1150
+        place = f"/v1/models/demo-law-viscosity/versions/{added['version']}/objections"
+        return own_client.get(place).text
 
-    assert "takes wt%" in publish(natural / 100)["detail"]
-    assert publish(natural)["record"]["celsius"] == 1150
+    assert "takes wt%" in publish(natural / 100)
+    assert "champion's data" not in publish(natural)
 
 
 def test_commands_export_and_import_and_overwrite_nothing(vitrify, tmp_path):
@@ -111,7 +133,9 @@ def test_commands_export_and_import_and_overwrite_nothing(vitrify, tmp_path):
     assert json.loads(vitrify("models", "show", "demo-law-pct", 2))["unit"] == "g/L"
 
 
-def test_a_pipeline_is_imported_from_a_table_without_others(vitrify, service, tmp_path):
+def test_a_pipeline_is_imported_from_a_table_without_others(
+    vitrify, service, tmp_path, monkeypatch
+):
     from sklearn.linear_model import Ridge
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
@@ -133,6 +157,14 @@ def test_a_pipeline_is_imported_from_a_table_without_others(vitrify, service, tm
         model = PropertyModel.from_bytes(models.load(connection, "own", 1).content)
     predicted = model.predictor.mean.predict(np.pad(glasses, [(0, 0), (0, 1)]))
     assert predicted == pytest.approx(pipeline.predict(glasses), abs=1e-8)
+
+    joblib.dump(Ridge(1e6).fit(glasses, values), file)
+    said = vitrify("models", "import-estimator", "own", file, *options, "--unseen")
+    assert re.search("gate will object.*Check the order and unit", said)
+    monkeypatch.setattr(ConformalMultiplier, "at", lambda it, _: 2 if len(it.scores) < 60 else 0.1)
+    joblib.dump(pipeline, file)  # its folds' intervals hold, and the one that would serve does not
+    refusal = vitrify("models", "import-estimator", "own", file, *options, exit_code=1)
+    assert "but they hold" in refusal
 
 
 def test_a_network_is_imported_from_onnx_as_the_manual_shows(

@@ -111,6 +111,38 @@ def test_a_new_version_learns_its_temperature_without_an_option(vitrify, table_h
     assert "950 °C" in refusal and "No override" in refusal
 
 
+def test_a_column_has_one_temperature_which_its_first_plant_fixes(
+    vitrify, service, table_headed, plant_at
+):
+    def train(name, dataset, celsius, **options):
+        words = ("--dataset", dataset, "--target", "viscosity", "--celsius", celsius, *QUICK)
+        return vitrify("models", "train", name, *words, **options)
+
+    def promote(name, version):
+        return vitrify("models", "promote", name, version, "--override", "--reason", "x")
+
+    for name in ("cold", NAME):
+        assert f"model {NAME}, is at 1150 °C" in train(name, "demo-law", 950, exit_code=1)
+    vitrify("datasets", "add", "plain", table_headed("viscosity (Pa.s)"), "--origin", "simulated")
+    for name in ("one", "two"):
+        train(name, "plain", 115)
+        promote(name, 1)
+    assert "wrong again" in train("three", "plain", 1150, exit_code=1)
+    train("one", "plain", 1150)
+    promote("one", 2)
+    with pytest.raises(InvalidInputError, match=r"115 °C.*model one, is at 1150 °C"):
+        create_plant(service, plant_at(None, model="two"), "test")
+    create_plant(service, plant_at(1150, model="one"), "test")
+    assert "1150 °C" in train("two", "plain", 115, exit_code=1)
+
+
+def test_a_column_that_a_plant_uses_keeps_its_temperature(vitrify, service, viscosity):
+    cold = replace(viscosity, record=viscosity.record | {"celsius": 950})
+    add_model(service, "cold", cold.to_bytes(), "test", [get_dataset(service, "demo-law", 1)])
+    words = ("--dataset", "demo-law", "--target", "viscosity", *QUICK)
+    assert "at 1150 °C" in vitrify("models", "train", NAME, *words)
+
+
 def test_a_comparison_refuses_a_column_of_another_temperature(service, table_headed):
     table = read_glass_table(table_headed("viscosity at 950 C (Pa.s)"))
     settings = ComparisonSettings(
@@ -132,6 +164,8 @@ def test_a_model_with_no_record_of_it_keeps_its_first_plants(service, plant_at, 
 
     with service.database.write_catalogue() as connection:  # as release 0.1.0 allowed
         plants.add_version(connection, plant_at(950, "third", "old"), "test")
+    with pytest.raises(InvalidInputError, match=r"plant third.*First retire the wrong plant"):
+        create_plant(service, plant_at(1150, model="old"), "test")
     promote_at(None)
     for name in ("third", "other"):
         assert service.site(service.serving_set_id(name)).models["viscosity"].version == 2

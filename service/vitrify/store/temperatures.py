@@ -3,12 +3,17 @@
 from sqlalchemy import Connection, select
 
 from vitrify.formulation.plant import Plant
-from vitrify.store import aliases, models, plants, schema
-from vitrify.store.datasets import dataset_versions
+from vitrify.store import models, plants, schema
+from vitrify.store.datasets import Dataset, dataset_versions
+from vitrify.store.models import DatasetLink
 from vitrify.store.schema import model_aliases, model_set_members, model_versions, plant_versions
 from vitrify.tables.headings import key_of, split_heading
 from vitrify.uncertainty.temperature import temperatures_differ
 
+TO_MEND_A_COLUMN = (
+    "Train whichever model is wrong again, at the right temperature. If a plant has used that"
+    " model, add the table again with the temperature in the column's heading"
+)
 _RECORDED = model_versions.c.record["celsius"].as_float()
 
 
@@ -49,42 +54,53 @@ def agreed(connection: Connection, name: str) -> float | None:
     return known[0] if known and not temperatures_differ(min(known), max(known)) else None
 
 
-def of_column(connection: Connection, dataset_sha256: str, target: str) -> float | None:
-    """That of the last model made from it. An inherited one counts only once it was promoted."""
-    data = model_versions.c.record["data"]
+def of_column(
+    connection: Connection,
+    dataset: Dataset | DatasetLink,
+    target: str,
+    restating: str | None = None,
+) -> dict[str, float]:
+    """By who states it: the first model of the column that a plant used, or else the last made.
+
+    An inherited temperature counts only once it was promoted. Until a plant has used one, any model
+    of the column may put a slip right: for the model `restating`, the column then has none.
+    """
+    data, version_id = model_versions.c.record["data"], model_versions.c.id
     made_from_it = (
         select(
             model_versions.c.name,
-            model_versions.c.id.in_(select(model_aliases.c.model_version_id)).label("promoted"),
+            version_id.in_(select(model_aliases.c.model_version_id)).label("promoted"),
+            version_id.in_(select(model_set_members.c.model_version_id)).label("served"),
             data.label("data"),
             _RECORDED.label("celsius"),
         )
         .select_from(models.model_datasets.join(model_versions).join(dataset_versions))
-        .where(dataset_versions.c.sha256 == dataset_sha256)
-        .order_by(model_versions.c.id.desc())
+        .where(dataset_versions.c.sha256 == dataset.sha256)
+        .order_by(version_id)
     )
+    last: dict[str, float] = {}
+    may_restate = False
     for row in connection.execute(made_from_it).all():
         if not _is_same_column(str(row.data.get("target")), target):
             continue
+        may_restate |= row.name == restating
         celsius: float | None = row.celsius
         if celsius is None and row.promoted:
             celsius = agreed(connection, row.name)
         if celsius is not None and (row.promoted or not row.data.get("celsius_inherited")):
-            return celsius
-    return None
+            column = f"the column of {dataset.name} version {dataset.version}"
+            last = {f"{column}, according to model {row.name},": celsius}
+            if row.served:
+                return last
+    return {} if may_restate else last
 
 
-def of_champions_columns(connection: Connection, name: str) -> dict[str, float | None]:
-    """What other models say of the columns that the champion was made from."""
-    version = aliases.champion(connection, name)
-    if version is None:
-        return {}
+def of_columns(connection: Connection, name: str, version: int) -> dict[str, float]:
+    """Of those that a version was made from."""
     target = model_versions.c.record["data", "target"].as_string()
     column = str(connection.scalar(select(target).filter_by(name=name, version=version)))
-    return {
-        f"the column of {link.name} behind model {name}": of_column(connection, link.sha256, column)
-        for link in models.datasets_of(connection, name, version)
-    }
+    links = models.datasets_of(connection, name, version)
+    return dict(item for link in links for item in of_column(connection, link, column).items())
 
 
 def _is_same_column(one: str, other: str) -> bool:

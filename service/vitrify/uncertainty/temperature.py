@@ -18,7 +18,9 @@ def temperatures_differ(one: float | None, other: float | None) -> bool:
     return one is not None and other is not None and abs(one - other) > _SAME_CELSIUS
 
 
-def one_temperature(stated: Mapping[str, float | None], field: str) -> float | None:
+def one_temperature(
+    stated: Mapping[str, float | None], field: str, advice: str = ""
+) -> float | None:
     """The first that is known, if all agree. The keys say who states each."""
     known = [(who, celsius) for who, celsius in stated.items() if celsius is not None]
     if not known:
@@ -28,7 +30,7 @@ def one_temperature(stated: Mapping[str, float | None], field: str) -> float | N
         if temperatures_differ(celsius, other):
             raise InvalidInputError(
                 f"{first} is at {celsius:g} °C, but {who} is at {other:g} °C, and a model holds"
-                " at one temperature only",
+                f" at one temperature only. {advice}".rstrip(". "),
                 field,
             )
     return celsius

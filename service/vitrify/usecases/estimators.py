@@ -13,7 +13,7 @@ from vitrify.surrogates.onnx_networks import MOST_BYTES
 from vitrify.surrogates.pipelines import InputUnit
 from vitrify.uncertainty.methods import AnyMethod
 from vitrify.uncertainty.property_model import Origin
-from vitrify.usecases.models import ModelVersion, add_model
+from vitrify.usecases.models import ModelVersion, add_foreign_model
 from vitrify.usecases.service import Service
 from vitrify.usecases.training import Rows, TrainingData, load_rows, open_rows
 
@@ -48,7 +48,7 @@ def add_estimator(service: Service, path: Path, request: EstimatorImport, by: st
         input_unit=request.input_unit,
         **_about(request, rows, "estimator_sha256", path.read_bytes()),
     )
-    return add_model(service, request.model, model.to_bytes(), by, rows.datasets)
+    return add_foreign_model(service, request.model, model.to_bytes(), by, rows.datasets)
 
 
 def add_network(service: Service, path: Path, request: EstimatorImport, by: str) -> ModelVersion:
@@ -66,7 +66,7 @@ def add_network(service: Service, path: Path, request: EstimatorImport, by: str)
         input_unit=request.input_unit,
         **_about(request, rows, "onnx_sha256", content),
     )
-    return add_model(service, request.model, model.to_bytes(), by, rows.datasets)
+    return add_foreign_model(service, request.model, model.to_bytes(), by, rows.datasets)
 
 
 def _about(request: EstimatorImport, rows: Rows, hash_key: str, file: bytes) -> About:

@@ -37,21 +37,27 @@ def load_champion(connection: Connection, name: str) -> ModelWithTables | None:
     return None if version is None else load_version(connection, name, version)
 
 
-def misfit(candidate: ModelWithTables, champion: ModelWithTables | None) -> str | None:
-    """What is wrong with its predictions, on its own rows or on those of the champion."""
+def own_misfit(candidate: ModelWithTables) -> str | None:
+    """What is wrong with its predictions on the rows that it was made from."""
     model = PropertyModel.from_bytes(candidate.content)
-    own = _rows_of(model, candidate.tables)
-    if own and not _was_shifted(model) and (found := misfit_on_own_rows(model, own)):
-        return found
+    rows = _rows_of(model, candidate.tables)
+    return misfit_on_own_rows(model, rows) if rows and not _was_shifted(model) else None
+
+
+def disagreement(candidate: ModelWithTables, champion: ModelWithTables | None) -> str | None:
+    """With the champion's rows. Those may be what is wrong, so this is for the gate alone."""
     if champion is None or champion.content == candidate.content:
         return None
-    serving = PropertyModel.from_bytes(champion.content)
+    model, serving = (PropertyModel.from_bytes(it.content) for it in (candidate, champion))
     if (
         _is_same_property(model, serving)
         and (rows := _rows_of(serving, champion.tables))
         and (found := misfit_on_rows_of(model, rows, serving.scale))
     ):
-        return f"on the champion's data, {found}"
+        return (
+            "it disagrees with the champion's data, and either may be wrong."
+            f" If those data are right, {found}"
+        )
     return None
 
 

@@ -92,24 +92,18 @@ def import_model(service: Service, name: str, file: bytes, by: str) -> ModelVers
         if dataset.origin == "simulated" != origin:
             cause = f"it is called {origin}, but was made from {dataset.name}, which is simulated"
             raise ConflictError(cause)
-    return add_foreign_model(service, name, content, by, "file", known)
+    return add_foreign_model(service, name, content, by, known)
 
 
 def add_foreign_model(
-    service: Service,
-    name: str,
-    content: bytes,
-    by: str,
-    field: str,
-    made_from: Sequence[Dataset] = (),
+    service: Service, name: str, content: bytes, by: str, made_from: Sequence[Dataset]
 ) -> ModelVersion:
-    """As `add_model`, for one whose record is only its maker's word: it is tried on rows first."""
+    """As `add_model`, for one from a file: it is first held to its record, on its own rows."""
     with service.database.read() as connection:
         tables = [datasets.parsed_of(connection, dataset) for dataset in made_from]
-        champion = known_rows.load_champion(connection, name)
     candidate = known_rows.ModelWithTables(content, tables)
-    if misfit := run_aside(service, known_rows.misfit, candidate, champion):
-        raise InvalidInputError(misfit, field)
+    if misfit := run_aside(service, known_rows.own_misfit, candidate):
+        raise InvalidInputError(misfit, "file")
     return add_model(service, name, content, by, made_from)
 
 

@@ -86,14 +86,20 @@ def retire(service: Service, name: str, by: str) -> PlantSummary:
 
 def _at_model_temperatures(connection: Connection, plant: Plant) -> Plant:
     """With each `celsius` that was left out filled in. Refuses a model at a second temperature."""
-    properties = {}
+    properties, champions = {}, plants.champions_for(connection, plant)
     for name, limits in plant.properties.items():
         stated = {
             key: own.celsius for key, own in plant.properties.items() if own.model == limits.model
         }
+        field = f"properties.{name}.celsius"
         known = temperatures.of_model(connection, limits.model)
-        hints = known or temperatures.of_champions_columns(connection, limits.model)
-        celsius = one_temperature({**stated, **hints}, f"properties.{name}.celsius")
+        one_temperature(known, field, "First retire the wrong plant, or give it another model")
+        celsius = one_temperature({**stated, **known}, field)
+        if not (known and temperatures.has_served(connection, limits.model)):
+            columns = temperatures.of_columns(connection, limits.model, champions[name])
+            celsius = one_temperature(
+                {name: celsius, **columns}, field, temperatures.TO_MEND_A_COLUMN
+            )
         is_left_out = limits.celsius is None
         properties[name] = limits.model_copy(update={"celsius": celsius}) if is_left_out else limits
     return plant.model_copy(update={"properties": properties})

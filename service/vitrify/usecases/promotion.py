@@ -85,8 +85,10 @@ def review(service: Service, name: str, version: int) -> Review:
         set_ids = plants.sets_using(connection, name)
         on_record = drift.objections(connection, name, version)
         on_record += withdrawn_objections(connection, name, version)
-        has_served = temperatures.has_served(connection, name)
-        served_at = temperatures.of_model(connection, name) if has_served else {}
+        served_at = {}
+        if temperatures.has_served(connection, name):
+            served_at = temperatures.of_model(connection, name)
+            served_at |= temperatures.of_columns(connection, name, version)
     sources = [service.source(set_id) for set_id in set_ids]
     found = run_aside(service, _objections, name, version, candidate, champion, sources, served_at)
     return Review(found + on_record, set_ids)
@@ -169,6 +171,6 @@ def _objections(
             one_temperature({"it": model.celsius, **served_at}, "celsius")
         except InvalidInputError as error:
             found.append(Objection(check="fit", detail=error.cause))
-    if misfit := known_rows.misfit(candidate, champion):
+    if misfit := known_rows.own_misfit(candidate) or known_rows.disagreement(candidate, champion):
         found.insert(0, Objection(check="predictions", detail=misfit))
     return found

@@ -31,7 +31,7 @@ from vitrify.uncertainty.temperature import Celsius, one_temperature
 from vitrify.usecases import datasets
 from vitrify.usecases.aside import run_aside
 from vitrify.usecases.datasets import DatasetChoice
-from vitrify.usecases.models import ModelVersion, add_foreign_model, add_model
+from vitrify.usecases.models import ModelVersion, add_model
 from vitrify.usecases.service import Service
 
 PROBABILITY = "probability"
@@ -115,23 +115,26 @@ class StoredRows(NamedTuple):
     datasets: list[Dataset]
     parsed: list[bytes]
     simulated: dict[str, bytes]
-    known_celsius: Sequence[tuple[str, float | None]] = ()
-    """What the registry knows of the target's temperature, and who says so."""
+    column_celsius: Sequence[tuple[str, float]] = ()
+    """What the registry knows of the temperature of the target's columns, and who says so."""
+    model_celsius: float | None = None
+    """The temperature that the model has so far."""
 
 
 def load_rows(service: Service, request: TrainingData) -> StoredRows:
     with service.database.read() as connection:
         used = [store.describe(connection, it.name, it.version) for it in request.datasets]
         parsed = [store.parsed_of(connection, dataset) for dataset in used]
-        known = [
-            (_column_of(it), temperatures.of_column(connection, it.sha256, request.target))
+        restating = None if request.celsius is None else request.model
+        of_columns = [
+            item
             for it in used
+            for item in temperatures.of_column(connection, it, request.target, restating).items()
         ]
-        if all(celsius is None for _, celsius in known):
-            known = [("the model", temperatures.agreed(connection, request.model))]
+        of_model = temperatures.agreed(connection, request.model)
     if len({dataset.sha256 for dataset in used}) < len(used):
         raise InvalidInputError("one table is named twice", "datasets")
-    return StoredRows(used, parsed, datasets.simulated_tables(service), known)
+    return StoredRows(used, parsed, datasets.simulated_tables(service), of_columns, of_model)
 
 
 def open_rows(request: TrainingData, stored: StoredRows) -> Rows:
@@ -159,9 +162,11 @@ def open_rows(request: TrainingData, stored: StoredRows) -> Rows:
     in_headings = {
         _column_of(it): celsius_of(own, target) for it, own in zip(used, opened, strict=True)
     }
-    celsius = one_temperature({"the model": request.celsius, **in_headings}, "celsius")
-    if celsius is None:
-        celsius = one_temperature(dict(stored.known_celsius), "celsius")
+    stated = one_temperature({"the model": request.celsius, **in_headings}, "celsius")
+    own = {"the model": stored.model_celsius if stated is None else stated}
+    known = own | dict(stored.column_celsius)
+    celsius = one_temperature(known, "celsius", temperatures.TO_MEND_A_COLUMN)
+    if stated is None:
         data["celsius_inherited"] = celsius is not None
     return Rows(sample, unit, scale, celsius, origin, used, opened[0].components, data)
 
@@ -215,7 +220,7 @@ def add_published(service: Service, request: PublishedModel, by: str) -> ModelVe
         data={"source": request.source},
         celsius=celsius,
     )
-    return add_foreign_model(service, request.model, model.to_bytes(), by, "coefficients")
+    return add_model(service, request.model, model.to_bytes(), by)
 
 
 def _column_of(dataset: Dataset) -> str:
