@@ -92,7 +92,7 @@ def test_a_later_reader_cannot_change_a_stored_table(service, upload, monkeypatc
     assert upload("lab", workbook, file_name="lab.xlsx").status_code == 201
     monkeypatch.setattr(Decimals, "bare", lambda *_: 99.0)
     _, table = open_dataset(service, "lab", 1)
-    assert (table.numbers("eta").tolist(), table.below_detection("eta")) == ([1.5, 0.5], (3,))
+    assert (table.numbers("eta").tolist(), list(table.bounds("eta"))) == ([1.5, 0.5], [0, -1])
     assert table.texts("id") == ["a", "b"]
 
 

@@ -64,7 +64,7 @@ def test_a_bad_table_is_refused_with_line_and_cause(saved, content, words):
 
 def test_measurements_that_are_not_plain_numbers(saved):
     table = read_glass_table(saved("SiO2,pct,k3\n100,<0.01,1\n100,2,broke\n"))
-    assert (table.numbers("pct").tolist(), table.below_detection("pct")) == ([0.01, 2], (2,))
+    assert (table.numbers("pct").tolist(), list(table.bounds("pct"))) == ([0.01, 2], [-1, 0])
     with pytest.raises(InvalidInputError, match="line 3: k3"):
         table.numbers("k3")
     with pytest.raises(InvalidInputError, match="pct, k3"):

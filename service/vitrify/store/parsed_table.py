@@ -2,11 +2,12 @@
 
 import zlib
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import msgspec
 import numpy as np
 
-from vitrify.arrays import Floats
+from vitrify.arrays import Floats, Integers
 from vitrify.errors import InvalidInputError
 from vitrify.tables.cells import Decimals
 from vitrify.tables.glasses import GlassTable
@@ -24,6 +25,8 @@ class _Column(msgspec.Struct):
     numbers: bytes = b""
     below_detection: tuple[int, ...] = ()
     why_not_numbers: str | None = None
+    above_range: tuple[int, ...] = ()
+    """The lines of values such as `>100`, as `below_detection` has those such as `<0.01`."""
 
 
 class _Content(msgspec.Struct):
@@ -59,8 +62,9 @@ class ParsedTable(GlassTable):
     def numbers(self, column: str) -> Floats:
         return np.frombuffer(self._numeric(column).numbers, _FLOAT).copy()
 
-    def below_detection(self, column: str) -> tuple[int, ...]:
-        return self._numeric(column).below_detection
+    def bounds(self, column: str) -> Integers:
+        own, lines = self._numeric(column), self.lines
+        return np.isin(lines, own.above_range).astype(np.intp) - np.isin(lines, own.below_detection)
 
     def texts(self, column: str) -> list[str]:
         return list(self._parsed[self._index(column)].texts)
@@ -99,8 +103,10 @@ def _parsed_column(table: GlassTable, index: int) -> _Column:
     column = _Column(heading, name, alone.unit(heading), alone.texts(heading))
     try:
         column.numbers = alone.numbers(heading).astype(_FLOAT).tobytes()
-        if any("<" in text or not text.isascii() for text in column.texts):
-            column.below_detection = alone.below_detection(heading)
+        if any("<" in text or ">" in text or not text.isascii() for text in column.texts):
+            bounds = alone.bounds(heading)
+            column.below_detection = tuple(compress(table.lines, bounds < 0))
+            column.above_range = tuple(compress(table.lines, bounds > 0))
     except InvalidInputError as error:
         column.why_not_numbers = error.cause
     return column

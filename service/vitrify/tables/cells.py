@@ -16,7 +16,7 @@ Row = tuple[int, list[Cell]]
 _BLANKS = {"", "-", "--", "---", "na", "n/a", "n.a.", "#n/a", "null", "none", "nm", "not measured"}
 _NOT_DETECTED = re.compile(r"n\.?d\.?|b\.?d\.?l?\.?|<\s*[a-z]*|not detected")
 _READING = re.compile(
-    r"'?(?P<below><=?|≤)?\s*(?P<sign>[-+]?)(?P<digits>[.,]?\d(?:[\d.,]|[ '’](?=\d{3}))*)"
+    r"'?(?P<bound>[<>]=?|[≤≥])?\s*(?P<sign>[-+]?)(?P<digits>[.,]?\d(?:[\d.,]|[ '’](?=\d{3}))*)"
     r"(?:(?:e|\s*[x×*]\s*10\^?)(?P<exponent>[-+]?\d+))?\s*(?P<suffix>.*)",
     re.IGNORECASE,
 )
@@ -27,7 +27,8 @@ _OTHER_MARK = {".": ",", ",": "."}
 
 class Reading(NamedTuple):
     value: float
-    below_detection: bool = False
+    bound: int = 0
+    """-1 if the truth lies below the value, as in `<0.01`, and 1 if it lies above."""
     suffix: str = ""
     """What follows the number, such as `%` or `mg/L`."""
 
@@ -54,7 +55,8 @@ class Decimals(NamedTuple):
         value = float(f"{match['sign']}{digits}e{match['exponent'] or 0}")
         if not math.isfinite(value):
             raise ValueError(f"{quoted(cell)} is too large")
-        return Reading(value, bool(match["below"]), match["suffix"])
+        bound = 0 if not match["bound"] else -1 if match["bound"][0] in "<≤" else 1
+        return Reading(value, bound, match["suffix"])
 
     def bare(self, cell: Cell) -> float:
         """The quick way, for a plain number. Raises ValueError for all else: then use `read`."""
@@ -76,13 +78,13 @@ class Decimals(NamedTuple):
 def _proof_of(mark: str) -> re.Pattern[str]:
     """Finds a cell in which `mark` can only be the decimal mark."""
     return re.compile(
-        rf"\n[ <≤+-]*(?!{_EITHER_WAY}[ %]*\n)(?:\d+[{_OTHER_MARK[mark]} ](?=\d{{3}}))*"
+        rf"\n[ <>≤≥+-]*(?!{_EITHER_WAY}[ %]*\n)(?:\d+[{_OTHER_MARK[mark]} ](?=\d{{3}}))*"
         rf"\d*[{mark}]\d+(?:[eE][-+]?\d+)?[ %]*\n"
     )
 
 
 _PROOFS = {mark: _proof_of(mark) for mark in ".,"}
-_DOUBTS = {mark: re.compile(rf"\n[ <≤+-]*([1-9]\d{{0,2}}[{mark}]\d{{3}})(?!\d)") for mark in ".,"}
+_DOUBTS = {mark: re.compile(rf"\n[ <>≤≥+-]*([1-9]\d{{0,2}}[{mark}]\d{{3}})(?!\d)") for mark in ".,"}
 
 
 class DecimalsPoll:

@@ -192,8 +192,8 @@ class RowReader:
             raise InvalidInputError(str(error), f"feed.{field}") from None
         if reading is None:
             return None
-        if reading.below_detection:
-            if below is None:
+        if reading.bound:
+            if below is None or reading.bound > 0:
                 raise InvalidInputError(f"{quoted(cell)} is not a number", f"feed.{field}")
             below.append(field.partition(".")[2])
         if reading.suffix == "%" and unit == ("mass_fraction", 1):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vitrify.arrays import Floats
+from vitrify.arrays import Floats, Integers
 from vitrify.chemistry.components import (
     COMPONENT_NAMES,
     OTHERS,
@@ -48,13 +48,12 @@ class GlassTable:
     _decimals: Decimals
 
     def numbers(self, column: str) -> Floats:
-        """NaN where not measured, 1 and 0 for pass and fail, and its limit for `<0.01`."""
+        """NaN where not measured, 1 and 0 for pass and fail, and the bound for `<0.01`."""
         return np.array([reading.value for reading in self._readings(column)])
 
-    def below_detection(self, column: str) -> tuple[int, ...]:
-        """The lines on which `numbers` gives a detection limit."""
-        readings = zip(self.lines, self._readings(column), strict=True)
-        return tuple(line for line, reading in readings if reading.below_detection)
+    def bounds(self, column: str) -> Integers:
+        """For each of `numbers`: -1 if the truth lies below it, 1 if above, and otherwise 0."""
+        return np.array([reading.bound for reading in self._readings(column)], np.intp)
 
     def texts(self, column: str) -> list[str]:
         index = self._index(column)

@@ -80,7 +80,7 @@ def _property_in(key: str, known: dict[str, str]) -> tuple[str | None, float | N
 
 
 def _refuse_limits(table: GlassTable, heading: str) -> None:
-    for line in table.below_detection(heading)[:1]:
+    for line in np.compress(table.bounds(heading), table.lines)[:1]:
         cause = f"line {line}: a detection limit cannot be set against an interval; leave it blank"
         raise InvalidInputError(cause, f"column {quoted(heading)}")
 

@@ -156,7 +156,7 @@ def open_rows(request: TrainingData, stored: StoredRows) -> Rows:
         "target": target,
         "group": next(filter(None, columns), group),
         "group_by_default": group is None,
-        "below_detection": sum(len(table.below_detection(target)) for table in tables.values()),
+        "below_detection": sum(int((table.bounds(target) < 0).sum()) for table in tables.values()),
     }
     unit = _one_unit(request.unit, units)
     in_headings = {
