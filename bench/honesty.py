@@ -18,6 +18,7 @@ from vitrify.learning.promotion import faults_near_recipes, objections_to
 from vitrify.learning.samples import sample_from_table
 from vitrify.learning.training import TrainingSettings, train
 from vitrify.tables.glasses import read_glass_table
+from vitrify.tables.source import Source
 from vitrify.uncertainty.multipliers import NormalMultiplier
 from vitrify.uncertainty.predictor import Predictor
 from vitrify.uncertainty.property_model import PropertyModel
@@ -39,7 +40,7 @@ WORLDS = {  # with the least share of the ideal loading, where there is a target
 def table_of(text):
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "glasses.csv")).write_text(text)
-        return read_glass_table(path)
+        return read_glass_table(Source(path))
 
 
 def trained_models(world, rng, family=None):
@@ -207,7 +208,7 @@ def report_measured(pool, seed, most_folds):
         ("waste_glasses.csv", "liquidus_C", "linear"),
     ):
         # The reader knows no lumped rare earths, so they go under the name of the first.
-        table = table_of((DATA / file).read_text().replace("Ln2O3", "La2O3"))
+        table = table_of((DATA / file).read_text())
         sample = sample_from_table(table, target, scale=scale)
         names, study = np.unique(sample.groups, return_inverse=True)
         fold = np.random.default_rng(seed).permutation(len(names))[study] % most_folds

@@ -21,6 +21,7 @@ from vitrify.surrogates.gaussian_process import GaussianProcess
 from vitrify.surrogates.mixture import PartialQuadraticMixture
 from vitrify.surrogates.quadratic import Quadratic
 from vitrify.tables.glasses import read_glass_table
+from vitrify.tables.source import Source
 from vitrify.uncertainty.delta import Delta
 from vitrify.uncertainty.gaussian import Gaussian
 from vitrify.uncertainty.scaled_conformal import ScaledConformal
@@ -52,7 +53,9 @@ def peer_rmse(sample, seed):
 
 
 def accuracy(quick):
-    sample = sample_from_table(read_glass_table(MEASURED), "conductivity", scale="log", group=False)
+    sample = sample_from_table(
+        read_glass_table(Source(MEASURED)), "conductivity", scale="log", group=False
+    )
     if quick:
         sample = sample.take(np.arange(0, len(sample.values), 7))
     seeds = FOLD_SEEDS[: 1 if quick else None]

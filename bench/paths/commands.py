@@ -61,6 +61,7 @@ def measure(subject):
     first, second = re.findall(r"m_[0-9a-f]{24}", run("measurements list --limit 2")[1])[:2]
     for line in (
         "verify batch.json",
+        f"inspect {few.name} --unit {subject.unit}",
         "datasets add again glasses.csv --origin simulated",
         *(f"{kind} list" for kind in ("datasets", "models", "plants", "keys")),
         "datasets show glasses",

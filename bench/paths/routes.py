@@ -194,6 +194,8 @@ def _bookkeeping(subject, ours):
     ours.simple("POST /v1/published-models", json=PUBLISHED)
     pasted = {"text": subject.feed_file(1).read_text(), "unit": subject.unit}
     ours.simple("POST /v1/feeds/read", json=pasted)
+    few = {"file": ("feeds.csv", subject.feed_file(6).read_bytes())}
+    ours.simple("POST /v1/files/inspect", files=few, data={"unit": subject.unit})
     ours.simple("POST /v1/keys", json={"name": "somebody", "role": "control_system"})
     ours.simple("PATCH /v1/keys/{name}", "somebody", json={"allow_simulated": True})
     ours.simple("POST /v1/keys/{name}/revoke", "somebody")

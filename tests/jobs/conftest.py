@@ -40,10 +40,11 @@ def order(service, table, tmp_path):
     from vitrify.jobs.batches import batch_order
     from vitrify.jobs.queue import submit
     from vitrify.usecases.batch_intake import FeedFile
+    from vitrify.usecases.mappings import AskedMapping
 
     def order(count):
         (path := tmp_path / "feeds.csv").write_bytes(table(count))
-        with batch_order(service, FeedFile(path, path.name, "mol/L", {})) as own:
+        with batch_order(service, FeedFile(path, path.name, AskedMapping(unit="mol/L"), {})) as own:
             return submit(service, own, None).answer.id
 
     return order

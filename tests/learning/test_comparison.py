@@ -22,6 +22,7 @@ from vitrify.learning.training import TrainingSettings, train
 from vitrify.learning.tuning import Tuning
 from vitrify.surrogates.support_vectors import SupportVectors
 from vitrify.tables.glasses import read_glass_table
+from vitrify.tables.source import Source
 from vitrify.uncertainty.methods import pairings
 
 LINEAR = {"family": "pqm", "products": []}
@@ -44,7 +45,9 @@ def file(tmp_path):
 
 
 def study_of(file, **settings):
-    return Study.of(read_glass_table(file), ComparisonSettings(**{"target": "y"} | settings))
+    return Study.of(
+        read_glass_table(Source(file)), ComparisonSettings(**{"target": "y"} | settings)
+    )
 
 
 def compare(file, **settings):

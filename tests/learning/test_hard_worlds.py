@@ -19,6 +19,7 @@ from vitrify.learning.promotion import objections_to
 from vitrify.learning.samples import sample_from_table
 from vitrify.learning.training import TrainingSettings, train
 from vitrify.tables.glasses import read_glass_table
+from vitrify.tables.source import Source
 
 NOISY = Plant.model_validate(yaml.safe_load((DATA / "noise_grows_plant.yaml").read_text()))
 
@@ -31,7 +32,7 @@ def trained(sample, scale="linear", **settings):
 @cache
 def of_growing_noise(family="gpr", method="scaled_conformal"):
     sample = sample_from_table(
-        read_glass_table(DATA / "noise_grows.csv"), "release", scale="linear"
+        read_glass_table(Source(DATA / "noise_grows.csv")), "release", scale="linear"
     )
     return trained(sample, surrogate={"family": family}, interval={"method": method})
 

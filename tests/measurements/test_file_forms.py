@@ -4,6 +4,7 @@ import pytest
 
 from vitrify.errors import InvalidInputError
 from vitrify.tables.measurements import read_measurement_table
+from vitrify.tables.source import Source
 
 
 @pytest.fixture
@@ -13,7 +14,7 @@ def read(tmp_path):
         (path := tmp_path / "lab.csv").write_text(
             f"formulation,viscosity,{heading},Remarks\n{rows}"
         )
-        found = read_measurement_table(path, None, ["viscosity"], 100)
+        found = read_measurement_table(Source(path), ["viscosity"], 100).rows
         return [row.get(heading) for row in found.values()]
 
     return read

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from models import simulation
-from vitrify.chemistry.property_units import same_unit
+from vitrify.chemistry.units import same_unit
 from vitrify.learning.contest import contest
 from vitrify.learning.drift import TOLERATED_BIAS_SD, Watch, alarm_threshold
 from vitrify.learning.expectation import Observation

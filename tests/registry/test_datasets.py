@@ -9,6 +9,7 @@ from vitrify.errors import InvalidInputError
 from vitrify.learning.samples import sample_from_table, sample_from_tables
 from vitrify.tables.cells import Decimals
 from vitrify.tables.glasses import read_glass_table
+from vitrify.tables.source import Source
 from vitrify.tables.writer import stream_table
 from vitrify.uncertainty.folds import inseparable_sets
 from vitrify.usecases.datasets import open_dataset
@@ -27,7 +28,7 @@ QUICK = {"surrogate": {"family": "pqm", "products": []}}
 
 def table_of(tmp_path, content):
     (tmp_path / "table.csv").write_bytes(content)
-    return read_glass_table(tmp_path / "table.csv")
+    return read_glass_table(Source(tmp_path / "table.csv"))
 
 
 def csv_of(header, rows, number_format="%.9g"):

@@ -12,6 +12,7 @@ import pytest
 from vitrify.store import models
 from vitrify.surrogates.combinations import blend
 from vitrify.tables.glasses import read_glass_table
+from vitrify.tables.source import Source
 from vitrify.uncertainty.multipliers import NormalMultiplier
 from vitrify.uncertainty.predictor import ConformalMultiplier
 from vitrify.uncertainty.property_model import PropertyModel
@@ -146,7 +147,7 @@ def test_a_pipeline_is_imported_from_a_table_without_others(
     table, file = tmp_path / "lab.csv", tmp_path / "model.joblib"
     rows = np.column_stack([glasses, values])
     np.savetxt(table, rows, delimiter=",", header="SiO2,Na2O,CaO,y (K)", comments="")
-    glasses = read_glass_table(table).glasses
+    glasses = read_glass_table(Source(table)).glasses
     pipeline = make_pipeline(StandardScaler(), Ridge()).fit(glasses, values)
     joblib.dump(pipeline, file)
     options = ("--dataset", "lab:1", "--target", "y", "--origin", "simulated")

@@ -11,6 +11,7 @@ from vitrify.learning.plant_trial import Vacancy
 from vitrify.learning.study import Study
 from vitrify.store import plants
 from vitrify.tables.glasses import read_glass_table
+from vitrify.tables.source import Source
 from vitrify.tables.temperatures import celsius_of
 from vitrify.usecases import promotion
 from vitrify.usecases.datasets import get_dataset
@@ -72,7 +73,7 @@ def table_headed(starter, tmp_path):
     ],
 )
 def test_a_heading_states_a_temperature(table_headed, heading, celsius):
-    assert celsius_of(read_glass_table(table_headed(heading)), heading) == celsius
+    assert celsius_of(read_glass_table(Source(table_headed(heading))), heading) == celsius
 
 
 def test_a_plant_agrees_with_its_model_or_takes_its_temperature(service, own_client, plant_at):
@@ -144,7 +145,7 @@ def test_a_column_that_a_plant_uses_keeps_its_temperature(vitrify, service, visc
 
 
 def test_a_comparison_refuses_a_column_of_another_temperature(service, table_headed):
-    table = read_glass_table(table_headed("viscosity at 950 C (Pa.s)"))
+    table = read_glass_table(Source(table_headed("viscosity at 950 C (Pa.s)")))
     settings = ComparisonSettings(
         target="viscosity at 950 C", plant="demo-law", property="viscosity"
     )

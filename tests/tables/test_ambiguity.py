@@ -25,16 +25,16 @@ REST = "SO4,0.05,0.11\nCl,0.07,0.09\n"
         ("Site,East,Basis,mg/L\nTank,Na (M),Al (M),SO4,Cl (M)\n" + ROWS, "whether mg/L"),
         ("Dissolved solids in mg/L\n\n" + NAMES + ROWS, "mg/L, but mol/L"),
         ("Cations in mol/L and anions in mg/L\n\n" + NAMES + ROWS, "mol/L and mg/L"),
-        (NAMES + ROWS + "Note: all results in mg/L\n", "line 4 changes the unit"),
-        (HEADER + ROWS + "# mg/L from here on\nX,5,1,2,3\n", "line 4 changes the unit"),
-        (HEADER + ROWS + "Results in mg/L\nX,5,1,2,3\n", "line 4 changes the unit"),
+        (NAMES + ROWS + "Note: all results in mg/L\n", "line 4': it changes the unit"),
+        (HEADER + ROWS + "# mg/L from here on\nX,5,1,2,3\n", "line 4': it changes the unit"),
+        (HEADER + ROWS + "Results in mg/L\nX,5,1,2,3\n", "line 4': it changes the unit"),
         (NAMES + ROWS + "Tank,Cr,,,\nX,5,,,\n", "line 4 gives other"),
         (TOP + "\nAnalyte,AN-102,AP-107\n" + REST, "line 5 gives other"),
         (TOP + "Anions,AW-101,AW-102\n" + REST, "line 4 gives other"),
         ("Analyte,101,102\nNa,5,6\nAl,1,1\nAnions,102,101\n" + REST, "line 4 gives other"),
-        (TOP + "Anions in mg/L\n" + REST, "line 4 names a unit"),
-        (TOP + "Anions,mg/L,mg/L\n" + REST, "line 4 names a unit"),
-        (TOP + REST + "* Cl as mg/L\n", "line 6 names a unit"),
+        (TOP + "Anions in mg/L\n" + REST, "line 4': it changes the unit"),
+        (TOP + "Anions,mg/L,mg/L\n" + REST, "line 4': it changes the unit"),
+        (TOP + REST + "* Cl as mg/L\n", "line 6': it changes the unit"),
         ("Analyte,Fe,Cr\nNa,5,6\nAl,1,1\nSO4,1,1\n", "a row or a column"),
         ("Analyte,B,C\nNa,5,6\nAl,1,1\n", "a row or a column"),
     ],
@@ -94,7 +94,7 @@ def test_names_in_rows_are_only_names(saved, text, ids):
 
 
 @pytest.mark.parametrize(
-    "headings", ["A1,MW", "A1,Uncertainty", "A1,± 2s", "A1,MDL", "A1,", "Result,Spike", "A1,Mean"]
+    "headings", ["A1,MW", "A1,Uncertainty", "A1,± 2s", "A1,MDL", "A1,", "A1,Mean"]
 )
 def test_a_column_that_is_no_sample_gets_no_recipe(saved, headings):
     feed, other = read(saved(f"Analyte,{headings}\nNa,5,23\nAl,1,27\n"))
@@ -113,7 +113,6 @@ def test_each_sample_of_a_turned_table_has_its_unit(saved):
         ("blend of the two tanks,,,,,,", "no value"),
         ("B,,,,,C,N", "no value"),
         ("B,,,,,to come in mg/L,N", "no value"),
-        ("Note: converted from results in mg/L", "names mg/L"),
     ],
 )
 def test_a_line_without_figures_is_reported(saved, line, words):

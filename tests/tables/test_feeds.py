@@ -10,7 +10,9 @@ from xlsxwriter import Workbook
 
 from vitrify.errors import InvalidInputError, TooLargeError
 from vitrify.tables.cells import Decimals
-from vitrify.tables.feeds import FeedTable, feed_table_from_json, read_chunk
+from vitrify.tables.feeds import FeedTable, read_chunk
+from vitrify.tables.mapping import FileMapping
+from vitrify.tables.source import Source
 
 TANKS = Path(__file__).parents[2] / "models/demo-law/sources/tank_feeds_mol_per_l.csv"
 FEED = {"id": "007", "unit": "mol/L", "composition": {"Na": 5.392, "SO4": 0.05}}
@@ -23,8 +25,12 @@ def rows_of(table):
     return rows
 
 
+def opened(path, unit="mol/L", traces=None, **mapping):
+    return FeedTable.open(Source(path, None, FileMapping(unit=unit, **mapping)), traces)
+
+
 def read(path, unit="mol/L", **more):
-    return rows_of(FeedTable.open(path, unit=unit, **more))
+    return rows_of(opened(path, unit, **more))
 
 
 def test_the_tank_feeds():
@@ -84,7 +90,7 @@ def test_sizes_errors_limits_and_traces(saved):
     path = saved(
         "Na,K,Volume (m3),rsd,K RSD (%),137Cs,note\n5,<0.01,2,3%,10,<4e3,x\n5,,,,10,,\n",
     )
-    table = FeedTable.open(path, unit="mol/L", traces=["Cs-137"])
+    table = opened(path, unit="mol/L", traces={"Cs-137": "Bq"})
     first, second = (row.feed for row in rows_of(table))
     assert table.ignored_columns == ("note",)
     assert (first.composition["K"], first.volume_l, first.traces) == (0.01, 2000, {"Cs-137": 4000})
@@ -117,14 +123,14 @@ def test_a_bad_row_fails_alone(saved, cells, words):
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        ("id,Na20,SO3\na,99,1\n", "did you mean Na2O"),
-        ("id,Na,S04\na,5,\n", "did you mean SO4"),
-        ("id,Na,CI\na,5,1\n", "did you mean Cl"),
-        ("id,Na,Potasium\na,5,1\n", "did you mean K"),
-        ("id,Na,Potasium\n" + "a,5,ND\n" * 100 + "a,5,1\n", "did you mean K"),
+        ("id,Na20,SO3\na,99,1\n", "=Na2O"),
+        ("id,Na,S04\na,5,1\n", "=SO4"),
+        ("id,Na,CI\na,5,1\n", "=Cl"),
+        ("id,Na,Potasium\na,5,1\n", "=K"),
+        ("id,Na,Potasium\n" + "a,5,ND\n" * 100 + "a,5,1\n", "=K"),
         ("id,Na (m)\na,5\n", "not a known unit"),
-        ("id,Na,Total Cr\na,5,1\n", "did you mean Cr"),
-        ("id,Na,Xq\na,5,1\n", "looks like an analyte"),
+        ("id,Na,Total Cr\na,5,1\n", "=Cr"),
+        ("id,Na,Xq\na,5,1\n", "no known analyte"),
         ("id,Na,CO\na,5,1\n", "ambiguous"),
         ("id,Na,na\na,5,1\n", "two columns"),
         ("id,Na,,K\na,5,1,1\n", "no heading"),
@@ -132,8 +138,7 @@ def test_a_bad_row_fails_alone(saved, cells, words):
         ("id,Na,volme_l\na,5,1\n", "volume_l"),
         ("id,Na (mg/L)\na,5\n", "mg/L, but mol/L"),
         ("Units: g/L\n" + PLAIN, "g/L, but mol/L"),
-        ("id,Na (ppm)\na,5\n", "density"),
-        ("id,Na,SO3 (wt%)\na,5,1\n", "cannot be mixed"),
+        ("id,Na,SO3 (wt%)\na,5,1\n", "density"),
         ('id,Na\na,"5,392"\n', "line 2: '5,392' is ambiguous"),
         ("id;Na\na;124.000\n", "ambiguous"),
         ('id,Na\n"a,5\nb,5\n', "line 2: a quotation mark"),
@@ -141,7 +146,7 @@ def test_a_bad_row_fails_alone(saved, cells, words):
         ("", "no header"),
         (PLAIN.encode("utf-16"), "UTF-8"),
         (b"PK\x03\x04 cut short", "damaged"),
-        ({"A": [["Na", "K"], [5, 1]], "B": [["Na", "K"], [6, 1]]}, "both hold"),
+        ({"A": [["Na", "K"], [5, 1]], "B": [["Na", "K"], [6, 1]]}, "each hold"),
         ('{"composition": {"Na": 1, "Na": 2}}', "twice"),
         ('{"a":' * 100_000, "nested"),
     ],
@@ -149,7 +154,7 @@ def test_a_bad_row_fails_alone(saved, cells, words):
 )
 def test_a_bad_file_is_refused_whole(saved, content, words):
     with pytest.raises(InvalidInputError, match=words):
-        FeedTable.open(saved(content), unit="mol/L")
+        opened(saved(content))
 
 
 def test_a_late_row_settles_the_decimal_mark(saved):
@@ -166,16 +171,16 @@ def test_grouped_numbers(digits, places, marks):
 
 
 def test_json_rows_fail_alone(saved):
-    bad = [7, FEED | {"volume_l": float("nan")}, FEED | {"id": "\ud800"}, FEED | {"unit": []}]
+    bad = [7, FEED | {"rsd": float("nan")}, FEED | {"id": "\ud800"}, FEED | {"unit": []}]
     bad.append({"feed": FEED, "confidence": 0.99})
-    lines = saved("\n".join(map(json.dumps, [FEED, *bad])) + "\n{broken\n")
-    for rows in (rows_of(feed_table_from_json([FEED, *bad])), read(lines)):
+    lines = "\n".join(map(json.dumps, [FEED, *bad])) + "\n{broken\n"
+    for rows in (read(saved(text)) for text in (json.dumps([FEED, *bad]), lines)):
         assert rows[0].feed.glass_mass_kg == 1000
         assert all(row.feed is None and (row.error + row.id).encode() for row in rows[1:])
 
 
 def test_the_options_of_a_request_are_handed_on(saved):
-    table = FeedTable.open(saved(json.dumps({"feed": FEED, "confidence": 0.99})))
+    table = opened(saved(json.dumps({"feed": FEED, "confidence": 0.99})))
     assert table.options == {"confidence": 0.99}
 
 
@@ -190,25 +195,25 @@ def test_a_stored_chunk_of_format_1_stays_readable():
 
 def test_too_many_rows(saved):
     with pytest.raises(TooLargeError, match="1,000,000 rows"):
-        FeedTable.open(saved("Na\n" + "5\n" * 1_100_000), unit="mol/L")
+        opened(saved("Na\n" + "5\n" * 1_100_000))
 
 
 def test_a_sparse_sheet_is_refused_before_it_is_loaded(saved):
     path = saved({"Data": {0: ["Na"], 1: [5], 900_000: [None] * 16_000 + [1]}})
     with pytest.raises(TooLargeError, match="spans 900,001 rows and 16,001 columns"):
-        FeedTable.open(path, unit="mol/L")
+        opened(path)
 
 
 def test_a_workbook_that_unpacks_too_large(saved, monkeypatch):
     monkeypatch.setattr("vitrify.tables.workbook_size.MOST_BYTES", 10**6)
     path = saved({"Data": [["Na", "note"]] + [[5, "x" * 30_000]] * 50})
     with pytest.raises(TooLargeError, match="unpacked"):
-        FeedTable.open(path, unit="mol/L")
+        opened(path)
     path = saved({"Data": [["Na"], [5]]})
     with ZipFile(path, "a", ZIP_DEFLATED) as archive:
         archive.writestr("xl/padding.xml", b" " * 10**6)
     with pytest.raises(TooLargeError, match="unpacked"):
-        FeedTable.open(path, unit="mol/L")
+        opened(path)
 
 
 @pytest.mark.parametrize(
@@ -231,7 +236,7 @@ def test_a_damaged_workbook_is_refused(saved, tmp_path, part, old, new):
             content = sound.read(name)
             damaged.writestr(name, content.replace(old, new) if name.endswith(part) else content)
     with pytest.raises(InvalidInputError):
-        FeedTable.open(path, unit="mol/L")
+        opened(path)
 
 
 def test_lines_and_ids_in_a_workbook(saved):
@@ -262,7 +267,7 @@ def test_any_text_gives_rows_or_a_clear_error(saved, rows):
 def test_formatting_alone_changes_nothing(tmp_path):
     with Workbook(tmp_path / "styled.xlsx") as workbook:
         sheet = workbook.add_worksheet()
-        sheet.write_row(0, 0, ["Na", "date", "spent"])
+        sheet.write_row(0, 0, ["Na", "date", "time"])
         sheet.write(1, 0, 5)
         sheet.write(1, 1, 45000, workbook.add_format({"num_format": "yyyy-mm-dd"}))
         sheet.write(1, 2, 1.5, workbook.add_format({"num_format": "[h]:mm"}))

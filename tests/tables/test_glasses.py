@@ -6,6 +6,7 @@ import pytest
 from vitrify.errors import InvalidInputError
 from vitrify.tables.glasses import read_glass_table
 from vitrify.tables.measurements import read_measurement_table
+from vitrify.tables.source import Source
 
 ROOT = Path(__file__).parents[2]
 
@@ -14,7 +15,7 @@ ROOT = Path(__file__).parents[2]
     "file", ["tests/data/sciglass_conductivity.csv", "models/demo-law/sources/law_glasses.csv"]
 )
 def test_the_shipped_tables_agree_with_numpy(file):
-    table = read_glass_table(ROOT / file)
+    table = read_glass_table(Source(ROOT / file))
     plain = np.loadtxt(ROOT / file, delimiter=",", quotechar='"', skiprows=1, usecols=range(1, 21))
     np.testing.assert_allclose(table.glasses, plain / plain.sum(axis=1, keepdims=True))
     assert table.components[-1] == "Others"
@@ -31,7 +32,7 @@ def test_the_shipped_tables_agree_with_numpy(file):
     ],
 )  # fmt: skip
 def test_every_way_to_save_glasses_reads_the_same(saved, content):
-    table = read_glass_table(saved(content))
+    table = read_glass_table(Source(saved(content)))
     assert table.components == ("SiO2", "Na2O", "F")
     np.testing.assert_allclose(table.glasses, [[0.7, 0.3, 0], [0.75, 0.24, 0.01]])
     np.testing.assert_equal(table.numbers("VISCOSITY"), [4.5, np.nan])
@@ -47,11 +48,11 @@ def test_every_way_to_save_glasses_reads_the_same(saved, content):
         ("SiO2,Na2O\n101,-1\n", "line 2: Na2O cannot be -1"),
         ("SiO2,Na2O\n70,x\n", "line 2: Na2O: 'x' is not a number"),
         ("SiO2,Na2O\n70,inf\n", "line 2"),
-        ("SiO2,Na2O,Li20\n70,29,1\n", "did you mean Li2O"),
-        ("SiO2,Na2O,Al2O2\n70,29,1\n", "did you mean Al2O3"),
+        ("SiO2,Na2O,Li20\n70,29,1\n", "=Li2O"),
+        ("SiO2,Na2O,Al2O2\n70,29,1\n", "=Al2O3"),
         ("SiO2 (mol%),Na2O (wt%)\n70,30\n", "one unit"),
         ("Glasses in mol%\nSiO2 (wt%),Na2O\n70,30\n", "one unit"),
-        ("Batched in mol% and analysed in wt%\n\nSiO2,Na2O\n70,30\n", "both"),
+        ("Batched in mol% and analysed in wt%\n\nSiO2,Na2O\n70,30\n", "title mentions"),
         ("Glasses in mol%\nSiO2,Others\n70,30\n", "line 3: Others has no molar mass"),
         ("SiO2,Na2O\n70,30\nNa2O,SiO2\n30,70\n", "line 3 gives other headings"),
         ("SiO2,Na2O\n", "no glasses"),
@@ -59,11 +60,11 @@ def test_every_way_to_save_glasses_reads_the_same(saved, content):
 )
 def test_a_bad_table_is_refused_with_line_and_cause(saved, content, words):
     with pytest.raises(InvalidInputError, match=words):
-        read_glass_table(saved(content))
+        read_glass_table(Source(saved(content)))
 
 
 def test_measurements_that_are_not_plain_numbers(saved):
-    table = read_glass_table(saved("SiO2,pct,k3\n100,<0.01,1\n100,2,broke\n"))
+    table = read_glass_table(Source(saved("SiO2,pct,k3\n100,<0.01,1\n100,2,broke\n")))
     assert (table.numbers("pct").tolist(), list(table.bounds("pct"))) == ([0.01, 2], [-1, 0])
     with pytest.raises(InvalidInputError, match="line 3: k3"):
         table.numbers("k3")
@@ -86,7 +87,7 @@ def test_measurements_that_are_not_plain_numbers(saved):
 )
 def test_moles_become_masses(saved, content):
     silica = 60.084 / (60.084 + 29.881)
-    glass = read_glass_table(saved(content)).glasses[0]
+    glass = read_glass_table(Source(saved(content))).glasses[0]
     assert glass[:2] == pytest.approx([silica, 1 - silica], abs=1e-4)
 
 
@@ -111,11 +112,11 @@ def test_moles_become_masses(saved, content):
 )
 def test_a_mere_mention_of_another_basis_is_refused(saved, content):
     with pytest.raises(InvalidInputError, match=r"mentions (mol|wt)%"):
-        read_glass_table(saved(content))
+        read_glass_table(Source(saved(content)))
 
 
 def test_a_remark_does_not_overrule_the_headings(saved):
-    table = read_glass_table(saved("SiO2 (wt%),Li2O (wt%),note\n60,40,2 mol% more Li2O\n"))
+    table = read_glass_table(Source(saved("SiO2 (wt%),Li2O (wt%),note\n60,40,2 mol% more Li2O\n")))
     assert table.glasses.tolist() == [[0.6, 0.4]]
 
 
@@ -132,19 +133,19 @@ def test_a_remark_does_not_overrule_the_headings(saved):
     ],
 )
 def test_a_row_named_as_a_statistic_is_skipped_if_it_is_one(saved, last, is_glass):
-    table = read_glass_table(saved(f"id,SiO2,Li2O\nSA,60,40\nSB,61,39\n{last}\n"))
+    table = read_glass_table(Source(saved(f"id,SiO2,Li2O\nSA,60,40\nSB,61,39\n{last}\n")))
     assert table.texts("id") == ["SA", "SB", last.split(",")[0]][: 2 + is_glass]
     assert len(table.glasses) == len(table.lines) == 2 + is_glass
 
 
 def test_the_table_that_trained_the_models_serves_as_measurements(saved):
     path = saved("Glass ID,Lab,SiO2,Na2O,Sum,pct\nG1,North,70,30,100,0.5\n")
-    (row,) = read_measurement_table(path, None, ["pct"], 10).values()
+    (row,) = read_measurement_table(Source(path), ["pct"], 10).rows.values()
     assert (row["sample"], row["source"], row["values"]["pct"]["value"]) == ("G1", "North", 0.5)
 
 
 def test_the_example_in_the_manual(saved):
     text = (ROOT / "docs/files.md").read_text(encoding="utf-8").split("```csv\n")[-1]
-    table = read_glass_table(saved(text.split("```")[0]))
+    table = read_glass_table(Source(saved(text.split("```")[0])))
     np.testing.assert_allclose(table.glasses, [[0.6, 0.15, 0.25], [0.62, 0, 0.38]])
     assert table.numbers("vht").tolist() == [1, 0]

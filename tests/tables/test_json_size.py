@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from vitrify.errors import TooLargeError
 from vitrify.tables import documents, json_size
 from vitrify.tables.json_size import JsonLimits, excess
+from vitrify.tables.source import Source
 
 TEXT = st.text('"\\,[]{}é', max_size=5)
 DOCUMENTS = st.recursive(TEXT | st.none(), lambda own: st.lists(own) | st.dictionaries(TEXT, own))
@@ -37,4 +38,4 @@ def test_the_counts_are_exact_whatever_strings_hold(value):
 def test_a_file_is_counted_before_it_is_parsed(tmp_path):
     (path := tmp_path / "feeds.json").write_text('{"feeds": [' + "0," * 1_000_001 + "unparsed")
     with pytest.raises(TooLargeError, match="1,000,000 items"):
-        documents.open_document(path, None)
+        documents.open_document(Source(path))

@@ -73,14 +73,13 @@ def test_an_untidy_table_gives_the_clean_feeds(kept, text):
     [
         (HEADER + ROWS + "Tank,Na (M),Al (M),Cl (M),SO4 (M)\nX,5,1,2,3\n", "line 4 gives other"),
         (HEADER + ROWS + HEADER + ",M,M,mM,mM\nX,5,1,2,3\n", "line 5 gives other"),
-        ("Tank,Na,Al,SO4,Cl\n" + ROWS + "Units: g/L\nX,5,1,2,3\n", "line 4 changes the unit"),
+        ("Tank,Na,Al,SO4,Cl\n" + ROWS + "Units: g/L\nX,5,1,2,3\n", "line 4': it changes the unit"),
         ("Tank,Na,Al,SO4,Cl\n,,,mmol/L,\n" + MILLI, "whether mmol/L holds"),
         ("Analyses (mg/L)\n\nTank,Na,Al,SO4,Cl\n" + ROWS, "mg/L, but mol/L"),
         ("Oxides in mol%\n\nTank,Na2O,SO3\nA,90,10\n", "mol%"),
         ("Tank,Oxides mol%,\n,Na2O,SO3\nA,90,10\n", "mol%"),
-        ("Tank,Na,Batch size (L)\nA,5,900\n", "a size is one of"),
-        ("Tank,Na,Cr, mg/L\nA,5,9\n", "a unit is no heading"),
-        ("Tank,Analyte,Result\nA1,Na,5\nA1,Al,1\nA2,Na,6\nA2,Al,1\n", "pivot"),
+        ("Tank,Na,Batch size (L)\nA,5,900\n", "\\(L\\)=volume"),
+        ("Tank,Na,Cr, mg/L\nA,5,9,1\n", "'mg/L': it is no known"),
     ],
 )
 def test_a_table_that_could_be_misread_is_refused(kept, text, words):
@@ -109,7 +108,7 @@ def test_notes_and_limits_on_other_sheets_are_passed_over(saved):
     limits = sheet("Analyte,Limit\nNa,0.1\nAl,0.1\nSO4,0.1\nCl,0.1\n")
     for data in (HEADER + ROWS, TURNED):
         assert_clean(read(saved({"Notes": notes, "Limits": limits, "Data": sheet(data)}), None))
-    with pytest.raises(InvalidInputError, match="both hold"):
+    with pytest.raises(InvalidInputError, match="each hold"):
         read(saved({"Rows": sheet(HEADER + ROWS), "Columns": sheet(TURNED)}))
 
 

@@ -12,6 +12,7 @@ from vitrify.api.openapi import BINARY
 from vitrify.errors import InvalidInputError
 from vitrify.formulation.request import Options
 from vitrify.usecases.documents import MalformedError, parse_json
+from vitrify.usecases.mappings import MAPPING_AS_TEXT
 
 _MOST_FIELDS = 200
 _AS_JSON = {
@@ -34,7 +35,7 @@ _AS_JSON = {
 async def upload_and_options(
     request: Request,
 ) -> AsyncIterator[tuple[UploadFile, dict[str, object]]]:
-    """The file, and `unit` and the fields of `Options` from the query and the form."""
+    """The file, and `unit`, `mapping` and the fields of `Options` from the query and the form."""
     query = request.query_params.multi_items()
     content_type = request.headers.get("content-type", "").lower()
     if content_type.startswith("multipart/form-data"):
@@ -76,7 +77,11 @@ def _options(fields: Iterable[tuple[str, str]]) -> dict[str, object]:
 def documentation() -> dict[str, Any]:
     """The route's `openapi_extra`."""
     notes = {name: field.description for name, field in Options.model_fields.items()}
-    notes = {"unit": "The unit of the feeds that state none, such as `mol/L`.", **notes}
+    notes = {
+        "unit": "The unit of the feeds that state none, such as `mol/L`.",
+        "mapping": MAPPING_AS_TEXT.description,
+        **notes,
+    }
     hints = {name: f" Write {form}." for name, form in _AS_JSON.items()}
     hints["unavailable"] = " Separate them with commas."
     texts = {

@@ -15,6 +15,7 @@ ADMINS: tuple[Role, ...] = ("admin",)
 PERMISSIONS: dict[str, tuple[Role, ...]] = {
     "POST /v1/optimize": FORMULATORS,
     "POST /v1/feeds/read": FORMULATORS,
+    "POST /v1/files/inspect": FORMULATORS,
     "POST /v1/verify": FORMULATORS,
     "POST /v1/predict": EVERYONE,
     "GET /v1/verifications/{id}": EVERYONE,

@@ -12,8 +12,15 @@ from vitrify.chemistry.spelling import LONGEST_NAME, plain, suggestion
 from vitrify.errors import InvalidInputError
 
 OTHERS = "Others"
+RARE_EARTHS = "Ln2O3"
+LUMPS = (OTHERS, RARE_EARTHS)
+"""Sums of several oxides, which have no molar mass."""
 SUM_TOLERANCE = 0.02
-COMPONENT_NAMES = {name.lower(): name for name in (*ELEMENT_OF_FORM, OTHERS)} | {"other": OTHERS}
+COMPONENT_NAMES = {name.lower(): name for name in (*ELEMENT_OF_FORM, *LUMPS)} | {
+    "other": OTHERS,
+    **dict.fromkeys(("re2o3", "ree2o3", "reo"), RARE_EARTHS),
+}
+_RARE_EARTH_ELEMENTS = "Y La Ce Pr Nd Pm Sm Eu Gd Tb Dy Ho Er Tm Yb Lu"
 
 
 def find_component(text: str) -> str | None:
@@ -42,9 +49,11 @@ def form_in_glass(element: str, components: Sequence[str], given: str | None = N
 
 
 def position(form: str, components: Sequence[str], field: str | None = None) -> int:
-    """Where an oxide is counted: under its own name, or under `Others`."""
+    """Where an oxide is counted: under its own name, with the rare earths, or under `Others`."""
     if form in components:
         return components.index(form)
+    if RARE_EARTHS in components and ELEMENT_OF_FORM.get(form) in _RARE_EARTH_ELEMENTS.split():
+        return components.index(RARE_EARTHS)
     if OTHERS in components:
         return components.index(OTHERS)
     raise InvalidInputError(f"the components name neither {form} nor {OTHERS}", field)
@@ -53,7 +62,7 @@ def position(form: str, components: Sequence[str], field: str | None = None) -> 
 @lru_cache(maxsize=4096)
 def place(name: str, components: tuple[str, ...]) -> tuple[str, float]:
     """The form in which a plant counts an oxide, and the kg of that form in a kg of the oxide."""
-    if name == OTHERS:
+    if name in LUMPS:
         return name, 1.0
     form = form_in_glass(ELEMENT_OF_FORM[name], components, name)
     return form, grams_per_mole_of_element(form) / grams_per_mole_of_element(name)

@@ -4,11 +4,13 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
+from vitrify.chemistry import units
 from vitrify.chemistry.spelling import LONGEST_NAME
 from vitrify.spec import Fraction, NonNegative, Number, Spec
 
 UnitName = Literal["mol/L", "g/L", "mg/L", "wt%", "mass_fraction"]
 UNITS: dict[str, UnitName] = {unit.lower(): unit for unit in get_args(UnitName)}
+FEED_UNITS = {units.Unit.of(unit): unit for unit in UNITS.values()}
 OXIDE_WHOLE = {"wt%": 100.0, "mass_fraction": 1.0}
 TRANSFERS = ("volume_l", "oxide_mass_kg")
 SIZES = (*TRANSFERS, "glass_mass_kg", "vessel_volume_l")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from vitrify.arrays import Floats, Integers
-from vitrify.chemistry.components import OTHERS, form_in_glass, place, position
+from vitrify.chemistry.components import LUMPS, OTHERS, form_in_glass, place, position
 from vitrify.chemistry.elements import CUSTOMARY_FORM, formula_weight, grams_per_mole_of_element
 from vitrify.chemistry.feed import OXIDE_WHOLE
 from vitrify.chemistry.rules import FeedRules
@@ -77,8 +77,8 @@ def _resolve(typed: tuple[str, ...], unit: str, components: tuple[str, ...]) -> 
                 "Elements and ions take mol/L, g/L or mg/L",
                 field,
             )
-        if unit not in OXIDE_WHOLE and name == OTHERS:
-            raise InvalidInputError(f"{OTHERS} needs wt% or mass_fraction, not {unit}", field)
+        if unit not in OXIDE_WHOLE and name in LUMPS:
+            raise InvalidInputError(f"{name} needs wt% or mass_fraction, not {unit}", field)
         first = first_of_element.setdefault(element, name) if element else name
         # A plant that tells FeO from Fe2O3 takes both.
         if name in resolved or (first != name and not {first, name} <= set(components)):
@@ -128,7 +128,7 @@ def lay_out(
 ) -> Layout:
     resolved = _resolve(typed, unit, components)
     _require(resolved, rules.required_analytes)
-    analytes = sorted(name for name in resolved if name == OTHERS or retained_element(name))
+    analytes = sorted(name for name in resolved if name in LUMPS or retained_element(name))
     names = (*analytes, *sorted(resolved.keys() - analytes))
     placed = [_in_glass(name, unit, components) for name in analytes]
     positions = np.array([position(form, components, COMPOSITION) for form, _ in placed], np.intp)
@@ -154,7 +154,7 @@ def lay_out(
     plant_rsd = np.array([rsd_of(name, rules.rsd) for name in analytes])
     for shared in (positions, plant_rsd):
         shared.flags.writeable = False
-    forms = [form for form, _ in placed]
+    forms = [components[at] for at in positions.tolist()]
     return Layout(
         typed=tuple(resolved[name] for name in names),
         names=names,
@@ -166,7 +166,9 @@ def lay_out(
         watched=tuple(watched),
         plant_rsd=plant_rsd,
         counted_as_others=tuple(
-            name for name, form in zip(analytes, forms, strict=True) if form not in components
+            name
+            for name, at in zip(analytes, positions.tolist(), strict=True)
+            if components[at] == OTHERS != name
         ),
         taken_as_zero=tuple(name for name in components if name not in (*forms, OTHERS)),
     )

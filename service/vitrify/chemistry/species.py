@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from molmass import ELEMENTS
 
-from vitrify.chemistry.components import COMPONENT_NAMES, OTHERS
+from vitrify.chemistry.components import COMPONENT_NAMES, LUMPS
 from vitrify.chemistry.elements import CUSTOMARY_FORM, ELEMENT_OF_FORM, VOLATILE, atoms
 from vitrify.chemistry.spelling import LONGEST_NAME, plain, suggestion
 from vitrify.errors import InvalidInputError
@@ -17,6 +17,8 @@ _IONS = """
 """
 ORGANIC = ("C2O4", "HCOO", "CH3COO", "C2H3O3", "C6H5O7", "C10H12N2O8")
 INORGANIC_CARBON = ("CO3", "HCO3", "CO2")
+LOSS_ON_IGNITION = "LOI"
+"""Only a file may report it, beside the oxides of a solid."""
 _SUMS = {"TOC": "C", "TIC": "C"}
 _COMMON_NAMES = {
     "Al": ("aluminium", "aluminum"),
@@ -31,7 +33,7 @@ _COMMON_NAMES = {
     "Br": ("bromide",),
     "I": ("iodide",),
     "SO4": ("sulfate", "sulphate"),
-    "PO4": ("phosphate",),
+    "PO4": ("phosphate", "orthophosphate"),
     "NO3": ("nitrate",),
     "NO2": ("nitrite",),
     "NH4": ("ammonium",),
@@ -120,7 +122,7 @@ def formula_of(analyte: str) -> str:
 
 
 def atoms_of(analyte: str) -> dict[str, int]:
-    return {} if analyte == OTHERS else atoms(formula_of(analyte))
+    return {} if analyte in (*LUMPS, LOSS_ON_IGNITION) else atoms(formula_of(analyte))
 
 
 def retained_element(analyte: str) -> str | None:
@@ -128,5 +130,9 @@ def retained_element(analyte: str) -> str | None:
     return next((element for element in atoms_of(analyte) if element not in VOLATILE), None)
 
 
+def leaves_the_melt(analyte: str) -> bool:
+    return not (is_component(analyte) or retained_element(analyte))
+
+
 def is_component(analyte: str) -> bool:
-    return analyte in ELEMENT_OF_FORM or analyte == OTHERS
+    return analyte in ELEMENT_OF_FORM or analyte in LUMPS

@@ -21,11 +21,12 @@ def lookalike(text: str, names: Mapping[str, str]) -> str | None:
     return next((name for key, name in names.items() if key.translate(_LOOKALIKES) == shape), None)
 
 
+def nearest(text: str, names: Mapping[str, str]) -> str | None:
+    text = plain(text[:LONGEST_NAME])
+    close = difflib.get_close_matches(text.lower(), names, n=1, cutoff=0.7)
+    return lookalike(text, names) or next((names[key] for key in close), None)
+
+
 def suggestion(text: str, names: Mapping[str, str]) -> str:
     """The end of an error message, which offers the nearest name if any is near."""
-    text = plain(text[:LONGEST_NAME])
-    nearest = lookalike(text, names) or next(
-        (names[key] for key in difflib.get_close_matches(text.lower(), names, n=1, cutoff=0.7)),
-        None,
-    )
-    return f"; did you mean {nearest}?" if nearest else ""
+    return f"; did you mean {name}?" if (name := nearest(text, names)) else ""

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from vitrify.cli.progress import run_with_bar
+from vitrify.cli.registry import show_notes
 from vitrify.jobs.batches import batch_order
 from vitrify.tables.writer import format_of
 from vitrify.usecases.batch_intake import FeedFile
@@ -26,7 +27,9 @@ def optimize_table(service: Service, file: FeedFile, output: Path | None) -> Non
         else:
             for piece in pieces:
                 click.echo(piece, nl=False)
-    click.echo(_account(get_batch(service, order.id)), err=True)
+    batch = get_batch(service, order.id)
+    click.echo(_account(batch), err=True)
+    show_notes(batch.request.notes)
 
 
 def _save(pieces: Iterator[bytes], target: Path, draft_name: str) -> None:
@@ -58,8 +61,6 @@ def _account(batch: Batch) -> str:
         )
         if (agreement := summary.agreement).sampled:
             lines[-1] += f" Gekko agrees on {agreement.agreeing} of {agreement.sampled} sampled."
-    if ignored := batch.request.ignored_columns:
-        lines.append(f"Columns not read: {', '.join(map(repr, ignored))}.")
     if batch.simulated:
         lines.append(f"The plant {batch.plant} has models trained on simulated data.")
     return "\n".join(lines)

@@ -94,6 +94,12 @@ def show(value: "BaseModel") -> None:
     click.echo(value.model_dump_json(indent=2))
 
 
+def show_notes(notes: Iterable[str]) -> None:
+    """What was ignored or assumed in a file."""
+    for note in notes:
+        click.echo(f"Note: {_cell(note)}.", err=True)
+
+
 def show_table(values: Iterable["BaseModel"], columns: Sequence[str], as_json: bool) -> None:
     if as_json:
         from pydantic_core import to_json

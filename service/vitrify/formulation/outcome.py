@@ -86,6 +86,8 @@ class Outcome(Record):
     min_chance: float | None = None
     """As demanded. None if no engine ran, and from release 0.1.0, which had no such limit."""
     adjusted: tuple[Adjustment, ...] = ()
+    notes: tuple[str, ...] = ()
+    """What was ignored or assumed in the file that the feed came from."""
 
     def to_bytes(self) -> bytes:
         return msgspec.msgpack.encode(self)

@@ -12,6 +12,7 @@ from vitrify.chemistry.feed import Feed, Size
 from vitrify.errors import InvalidInputError
 from vitrify.formulation.learning_policy import LearningPolicy
 from vitrify.spec import Fraction, Name, NonNegative, Number, Positive, Spec
+from vitrify.tables.mapping import FileMapping
 
 
 def _spelt_canonically(text: str) -> str:
@@ -138,6 +139,12 @@ class Plant(Spec):
     """Typical feeds. A model is not promoted if one of them stops solving with it."""
     learning: LearningPolicy = LearningPolicy()
     """What the service does with measurements."""
+    mappings: dict[Name, FileMapping] = Field({}, max_length=100)
+    """How to read the files that come again and again, such as a laboratory's weekly export."""
+
+    @property
+    def trace_units(self) -> dict[str, str]:
+        return {name: trace.unit for name, trace in self.traces.items()}
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:

@@ -10,7 +10,7 @@ import numpy as np
 from vitrify.arrays import Floats
 from vitrify.chemistry.analysis import FeedReader
 from vitrify.chemistry.components import OTHERS
-from vitrify.chemistry.property_units import same_unit
+from vitrify.chemistry.units import same_unit
 from vitrify.errors import InvalidInputError
 from vitrify.formulation.chance import LOG_ODDS_PER_SD, Chance, chance_of_all, log_odds_of
 from vitrify.formulation.limits import LEAST_CHANCE, REGION, Columns, LinearLimits, PropertyLimits

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, replace
 
-from vitrify.chemistry.property_units import same_unit
+from vitrify.chemistry.units import same_unit
 from vitrify.engines.catalogue import choose_engine
 from vitrify.engines.formulate import formulate
 from vitrify.engines.solution import Effort

@@ -2,7 +2,7 @@
 
 import math
 
-from vitrify.chemistry.property_units import PropertyUnit
+from vitrify.chemistry.units import Unit
 from vitrify.errors import InvalidInputError
 from vitrify.uncertainty.property_model import Scale
 
@@ -17,13 +17,12 @@ def checked_value(value: float, unit: str | None, own_unit: str, scale: Scale, f
         return float(value)
     if isinstance(value, bool):
         raise InvalidInputError(f"this is no pass/fail test: give a number in {own_unit}", field)
-    given, own = PropertyUnit.of(unit or own_unit), PropertyUnit.of(own_unit)
-    if given.quantity != own.quantity:
+    given, own = Unit.of(unit or own_unit), Unit.of(own_unit)
+    if (converted := given.converted(value, own)) is None:
         raise InvalidInputError(f"{unit} cannot be converted to {own_unit}", field)
-    if given != own:
-        value = float(f"{(value * given.size + given.zero - own.zero) / own.size:.14g}")
+    value = converted
     least = -own.zero if own.is_known else -math.inf
-    most = 1 / own.size if own.quantity in ("mass share", "volume share") else math.inf
+    most = 1 / own.size if own.quantity in ("mass/mass", "volume/volume") else math.inf
     if not least <= value <= most or abs(value) >= _LARGEST or (scale == "log" and value <= 0):
         raise InvalidInputError(f"{value:g} {own_unit} is impossible", field)
     return value

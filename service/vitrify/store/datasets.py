@@ -28,6 +28,8 @@ from vitrify.store import audit
 from vitrify.store.parsed_table import ParsedTable, pack
 from vitrify.store.schema import Moment, by_code_point, metadata, now
 from vitrify.tables.glasses import read_glass_table
+from vitrify.tables.mapping import FileMapping
+from vitrify.tables.source import AS_IT_IS, Source
 from vitrify.uncertainty.property_model import Origin
 
 # Immutable.
@@ -94,6 +96,10 @@ class Dataset(NewDataset):
     """Its oxides."""
     columns: list[DatasetColumn]
     """Its other columns."""
+    notes: tuple[str, ...] = ()
+    """What was ignored or assumed when the file was read, such as whether oxides are by mass."""
+    mapping: FileMapping = AS_IT_IS
+    """What its user said about the file."""
 
 
 class Content(NamedTuple):
@@ -106,15 +112,17 @@ class Content(NamedTuple):
     summary: dict[str, object]
 
     @classmethod
-    def read(cls, path: Path, file_name: str) -> "Content":
-        file, parsed = path.read_bytes(), pack(read_glass_table(path, name=file_name))
-        summary = _summary(ParsedTable.from_bytes(parsed))
+    def read(cls, path: Path, file_name: str, mapping: FileMapping = AS_IT_IS) -> "Content":
+        table = read_glass_table(Source(path, file_name, mapping))
+        file, parsed = path.read_bytes(), pack(table)
+        said = {"notes": table.notes, "mapping": mapping.model_dump(exclude_defaults=True)}
+        summary = _summary(ParsedTable.from_bytes(parsed)) | said
         return cls(file_name, file, hashlib.sha256(file).hexdigest(), parsed, summary)
 
 
 def add_version(connection: Connection, new: NewDataset, content: Content, by: str) -> Dataset:
     """Keep the next version. A repeat of the latest, as a retry is, gives that one."""
-    row = {**new.model_dump(), "sha256": content.sha256}
+    row = {**new.model_dump(), "sha256": content.sha256, "parsed": content.parsed}
     latest = connection.scalar(
         select(func.max(dataset_versions.c.version)).filter_by(name=new.name)
     )

@@ -21,6 +21,9 @@ _READING = re.compile(
     re.IGNORECASE,
 )
 _PLAIN = re.compile(r"\d{1,20}(?:\.\d{1,20})?(?:[eE][-+]?\d\d?)?")
+_FIGURE = re.compile(
+    r"[\[{].*\d|[\s'<>≤≥~≈=+−-]*[.,]?\d(?!\d*(?::\d\d|([-/.])\w+\1\d| [A-Z][a-z]{2,8},? \d{4}))"
+)
 _EITHER_WAY = r"[1-9]\d{0,2}[.,]\d{3}"
 _OTHER_MARK = {".": ",", ",": "."}
 
@@ -46,7 +49,7 @@ class Decimals(NamedTuple):
         text = plain(cell[:200])
         if text.lower() in _BLANKS:
             return None
-        if _NOT_DETECTED.fullmatch(text.lower()):
+        if is_undetected(text):
             raise ValueError(f"{quoted(cell)} states no detection limit; write it as <0.01, or 0")
         match = _READING.fullmatch(text)
         digits = match and len(cell) <= 200 and self._standard(match["digits"])
@@ -136,8 +139,27 @@ def quoted(cell: Cell) -> str:
 
 def is_words(cell: Cell) -> bool:
     """Whether a cell holds what could not stand in a column of measurements."""
-    text = as_text(cell)[:200].lower()
-    return not (text in _BLANKS or _NOT_DETECTED.fullmatch(text) or is_number(cell))
+    return not (as_text(cell)[:200].lower() in _BLANKS or is_undetected(cell) or is_number(cell))
+
+
+def is_figure(cell: Cell) -> bool:
+    """Whether a cell starts with a number that is no date or time, or is JSON that holds one."""
+    return not isinstance(cell, str) or _FIGURE.match(cell[:200]) is not None
+
+
+def is_undetected(cell: Cell) -> bool:
+    return _NOT_DETECTED.fullmatch(as_text(cell)[:200].lower()) is not None
+
+
+def qualified(result: Cell, qualifier: str, limit: str = "") -> Cell:
+    """A result with its laboratory's qualifier: `<2600` for 2600 and `U`. Raises ValueError."""
+    text, flag = as_text(result), qualifier.upper()
+    if re.fullmatch(r"[JB]?U[JB]?|<|N\.?D\.?|BDL", flag) or is_undetected(text):
+        figure = text if is_figure(text) else limit
+        return f"<{figure.lstrip('<≤= ')}" if figure else "ND"
+    if not re.fullmatch(r"[JBD=\-+, ]*", flag):  # estimated, seen in the blank, diluted
+        raise ValueError(f"the qualifier {quoted(qualifier)} is not U, J, B or D")
+    return result
 
 
 def is_number(cell: Cell) -> bool:

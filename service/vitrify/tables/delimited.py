@@ -6,30 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import cast
 
-from vitrify.errors import InvalidInputError, TooLargeError
+from vitrify.errors import InvalidInputError
 from vitrify.tables.cells import Cell, Row
-from vitrify.tables.limits import LONGEST_LINE, MOST_ROWS, SAMPLE_ROWS, too_many_rows
+from vitrify.tables.limits import MOST_ROWS, SAMPLE_ROWS, too_many_rows
+from vitrify.tables.source import Source
 
 DELIMITERS = ",;\t|"
-
-
-def not_utf8() -> InvalidInputError:
-    return InvalidInputError(
-        "the file is not UTF-8 text; save it as 'CSV UTF-8' or as an xlsx workbook", "file"
-    )
-
-
-def text_lines(path: Path) -> Iterator[str]:
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            for number, line in enumerate(iter(partial(file.readline, LONGEST_LINE), ""), 1):
-                if len(line) == LONGEST_LINE:
-                    raise TooLargeError(f"line {number} is over {LONGEST_LINE >> 20} MB", "file")
-                if number > 4 * MOST_ROWS:
-                    raise too_many_rows()
-                yield line
-    except UnicodeDecodeError:
-        raise not_utf8() from None
 
 
 def refuse_overlong(path: Path) -> None:
@@ -44,9 +26,9 @@ def refuse_overlong(path: Path) -> None:
                 raise too_many_rows()
 
 
-def delimited_rows(path: Path, delimiter: str, *, strict: bool = True) -> Iterator[Row]:
+def delimited_rows(source: Source, delimiter: str, *, strict: bool = True) -> Iterator[Row]:
     """The rows that are not empty. If `strict`, a stray quote cannot swallow the rows after it."""
-    reader = csv.reader(text_lines(path), delimiter=delimiter, skipinitialspace=True, strict=strict)
+    reader = csv.reader(source.lines(), delimiter=delimiter, skipinitialspace=True, strict=strict)
     line = 1
     try:
         for cells in reader:

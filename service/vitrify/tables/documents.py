@@ -5,14 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, pairwise
-from pathlib import Path
 
 from vitrify.errors import InvalidInputError, TooLargeError
 from vitrify.tables.cells import Cell, Row, quoted
-from vitrify.tables.delimited import not_utf8, text_lines
-from vitrify.tables.grid import Grid
 from vitrify.tables.json_size import JsonLimits, excess
 from vitrify.tables.limits import MOST_BYTES, MOST_COLUMNS, MOST_ROWS
+from vitrify.tables.source import Source
 
 _LIMITS = JsonLimits(
     array_items=MOST_ROWS,
@@ -85,30 +83,29 @@ def document_of(content: object) -> Document:
     return Document(lambda: enumerate(map(_as_json, records), 1), records.__len__, options, records)
 
 
-def _is_json_lines(path: Path) -> bool:
+def _is_json_lines(source: Source) -> bool:
     try:
-        first = list(islice(filter(str.strip, text_lines(path)), 2))
+        first = list(islice(filter(str.strip, source.lines()), 2))
         return len(first) == 2 and isinstance(parse(first[0]), dict)
     except InvalidInputError:
         return False
 
 
-def open_document(path: Path, name: str | None) -> Document:
-    if _is_json_lines(path) or (name or path.name).lower().endswith((".jsonl", ".ndjson")):
+def open_document(source: Source) -> Document:
+    if _is_json_lines(source) or source.is_named(".jsonl", ".ndjson"):
 
         def lines() -> Iterator[tuple[int, str]]:
-            return (row for row in enumerate(text_lines(path), 1) if row[1].strip())
+            return (row for row in enumerate(source.lines(), 1) if row[1].strip())
 
         return Document(lines, lambda: sum(1 for _ in lines()))
-    if cause := excess(path.read_bytes(), _LIMITS):
+    with source.text() as file:
+        text = file.read()
+    if cause := excess(text.encode(), _LIMITS):
         raise TooLargeError(f"{cause}; split it", "file")
     try:
-        content = parse(path.read_text(encoding="utf-8-sig"), _compact_object)
-    except UnicodeDecodeError:
-        raise not_utf8() from None
+        return document_of(parse(text, _compact_object))
     except InvalidInputError as error:
         raise InvalidInputError(error.cause, "file") from None
-    return document_of(content)
 
 
 def field_steps(location: Sequence[int | str]) -> list[str]:
@@ -133,7 +130,7 @@ def _cell(value: object) -> Cell:
     return repr(value) if type(value) is int else _as_json(value)
 
 
-def document_grid(document: Document) -> Grid:
+def records_as_rows(document: Document) -> tuple[list[str], Callable[[], Iterator[Row]]]:
     """Flat records, such as `{"id": "A", "Na": 5.4}`, as a table."""
 
     def objects() -> Iterator[tuple[int, dict[str, object]]]:
@@ -158,4 +155,4 @@ def document_grid(document: Document) -> Grid:
             values = map(record.get, keys)
             yield line, [it if type(it) is float and it - it == 0 else _cell(it) for it in values]
 
-    return Grid(list(map(printable, keys)), rows)
+    return list(map(printable, keys)), rows

@@ -1,44 +1,46 @@
 """What each column of a table of feeds means."""
 
-import difflib
 import re
-from collections.abc import Collection
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from vitrify.chemistry.conversion import analyte_unit, main_element, trace_unit
 from vitrify.chemistry.feed import SIZES
 from vitrify.chemistry.species import (
     ANALYTE_NAMES,
+    LOSS_ON_IGNITION,
     analyte_name,
     find_analyte,
     find_nuclide,
-    retained_element,
 )
-from vitrify.chemistry.spelling import lookalike, suggestion
+from vitrify.chemistry.spelling import lookalike, nearest
+from vitrify.chemistry.units import amount_unit
 from vitrify.errors import InvalidInputError
-from vitrify.tables.cells import quoted
+from vitrify.tables.cells import is_number
 from vitrify.tables.grid import Grid
-from vitrify.tables.headings import find_unit, is_known_other, is_misspelt, key_of, split_heading
+from vitrify.tables.headings import id_column, is_harmless, key_of, split_heading
 
-Role = Literal["analyte", "id", "unit", "size", "rsd", "analyte_rsd", "trace"]
+Role = Literal[
+    "analyte", "id", "unit", "size", "rsd", "analyte_rsd", "trace", "density", "multiplier",
+    "unit_of", "qualifier_of",
+]  # fmt: skip
+FEED_MASS = "feed_mass_kg"
 
-# In order of preference.
-_ID_KEYS = [
-    *("id", "feed_id", "feed", "feed_name", "sample_id", "sample", "sample_name", "sample_no"),
-    *("sample_number", "batch_id", "batch", "tank_id", "tank", "name", "label"),
-]
-_US_GALLON_L = 3.785411784
-_LITRES = {"l": 1, "litres": 1, "liters": 1, "m3": 1e3, "kl": 1e3, "ml": 1e-3}
-_LITRES |= {"gal": _US_GALLON_L, "gallons": _US_GALLON_L, "kgal": 1e3 * _US_GALLON_L}
-_KILOGRAMS = {"kg": 1, "g": 1e-3, "t": 1e3}
 _SIZE = re.compile(
-    r"(?:(?:feed|batch|waste)_)?(vessel_volume|volume|vol|oxide_?mass|glass_?mass)(?:_|$)(.*)"
+    r"(?:(?:feed|batch|waste)_)?(vessel_volume|volume|vol|oxide_?mass|glass_?mass|feed_mass)"
+    r"(?:_|$)(.*)"
 )
-_CONCENTRATION = re.compile(
-    r"^conc(entration)?\b\.?( of)? |[ _]conc(entration)?\.?$", re.IGNORECASE
+_DECORATION = re.compile(
+    r"^(feed\.)?(composition\.)?(conc(entration)?\b\.?( of)? )?|[ _]conc(entration)?\.?$"
+    r"|(?<=[a-z])[ _-]?\d{3}(\.\d+ ?(nm)?| ?nm)( (axial|radial))?$",  # a wavelength
+    re.IGNORECASE,
 )
 _ANALYTE_RSD = re.compile(r"%?rsd[ _.:]+(.+)|(.+?)[ _.]+%?rsd", re.IGNORECASE)
-_PREFIX = re.compile(r"^(feed\.)?(composition\.)?", re.IGNORECASE)
+_COMPANION = re.compile(r"(.+)_(?:(units?)|flags?|qual|qualifiers?)")
+# A curie of these weighs from half a tonne up.
+_HEAVY_NUCLIDES = ("U-235", "U-238", "Th-232")
+_LIKELY = {"vol": "volume_l", "dilut": "multiplier", "mass": "oxide_mass_kg", "uncert": "rsd"}
 
 
 class Column(NamedTuple):
@@ -47,145 +49,146 @@ class Column(NamedTuple):
     name: str
     unit: str | None = None
     scale: float = 1.0
+    form: str | None = None
+    """What an analyte is reported as, or the unit in which the plant counts a trace."""
 
 
-def _bare(name: str) -> str:
-    """`P` for `[P]`, `P conc.` and `Phosphate as P`."""
-    name = _CONCENTRATION.sub("", name)
-    if name[:1] + name[-1:] == "[]":
-        return name[1:-1]
-    measured, _, reported = map(find_analyte, name.partition(" as "))
-    if measured and reported and retained_element(reported) == (retained_element(measured) or ""):
-        return reported
-    return name
+@lru_cache(maxsize=4096)
+def _analyte_in(name: str) -> tuple[str | None, str | None]:
+    """The analyte of a heading such as `[P]`, `P 213.6 nm` or `NO3 as N`, and its form if another."""
+    name = _DECORATION.sub("", name)
+    name = name[1:-1] if name[:1] + name[-1:] == "[]" else name
+    if key_of(name) in ("loi", "loss_on_ignition"):
+        return LOSS_ON_IGNITION, None
+    measured, form = (*map(find_analyte, re.split(r" as |-(?=[NPSC]$)", name, maxsplit=1)), None)[
+        :2
+    ]
+    if measured and form and main_element(measured) == (element := main_element(form) or ""):
+        return (measured, form) if element in ("C", "N") else (form, None)
+    return find_analyte(name), None
 
 
 @lru_cache(maxsize=4096)
 def recognise(name: str) -> str | None:
     """The analyte that a heading names, or surely means: the header is found by these."""
-    name = _bare(_PREFIX.sub("", name))
     zero_for_oxygen = re.fullmatch(r"[A-Za-z]{1,2}\d?0\d?", name)
-    return lookalike(name, ANALYTE_NAMES) if zero_for_oxygen else find_analyte(name)
+    return lookalike(name, ANALYTE_NAMES) if zero_for_oxygen else _analyte_in(name)[0]
 
 
-def feed_columns(grid: Grid, traces: Collection[str]) -> tuple[list[Column], list[str]]:
-    """The columns that are read, and the headings of those that are not."""
-    columns: dict[tuple[Role, str], Column] = {}
-    parts = [split_heading(_PREFIX.sub("", heading)) for heading in grid.header]
-    keys = [key_of(name) for name, _ in parts]
-    id_position = next((keys.index(key) for key in _ID_KEYS if key in keys), None)
-    for position, (name, unit) in enumerate(parts):
-        field = f"column {quoted(grid.header[position])}"
-        column = (
-            Column(position, "id", "id")
-            if position == id_position
-            else _column(position, name, unit, traces, field)
-        )
-        if column and columns.setdefault((column.role, column.name), column) is not column:
-            raise InvalidInputError(f"{column.name} has two columns; keep one", field)
+def feed_columns(grid: Grid, traces: Mapping[str, str]) -> tuple[list[Column], dict[int, str]]:
+    """The columns that are read, and why each doubtful one is not. `traces` gives their units."""
+    parts = [split_heading(heading) for heading in grid.header]
+    keys = [key_of(_DECORATION.sub("", name)) for name, _ in parts]
+    read: dict[int, Column] = {}
+    doubts: dict[int, str] = {}
+    for at, (name, unit) in enumerate(parts):
+        try:
+            if not grid.is_ignored(at) and (column := _column(at, name, unit, traces)):
+                _require_once(grid, column, read)
+                read[at] = column
+        except InvalidInputError as error:
+            doubts[at] = error.cause
+    for at, key in enumerate(keys):
+        if (match := _COMPANION.fullmatch(key)) and match[1] in keys:
+            if owner := read.get(keys.index(match[1])):
+                read[at] = Column(at, "unit_of" if match[2] else "qualifier_of", owner.name)
+    if (ids := id_column(keys)) is not None or (ids := _column_of_labels(grid)) not in (
+        *read,
+        None,
+    ):
+        read[ids or 0] = Column(ids or 0, "id", "id")
 
-    analytes = {name for role, name in columns if role == "analyte"}
-    used = {column.position for column in columns.values()}
-    numeric, wordless = grid.numeric_columns(), grid.numeric_columns(or_empty=True)
-    has_size = any(role == "size" for role, _ in columns)
-    if id_position is None and (labels := _column_of_labels(grid, used | wordless)) is not None:
-        columns["id", "id"] = Column(labels, "id", "id")
-    ignored = []
-    for position, heading in enumerate(grid.header):
-        if position not in used:
-            if position in numeric and position and not heading:
-                raise InvalidInputError(
-                    "it holds numbers but has no heading", f"column {position + 1}"
-                )
-            if heading:
-                _refuse_slip(heading, position in wordless, analytes, has_size)
-                if Column(position, "id", "id") not in columns.values():
-                    ignored.append(heading)
-    if not analytes:
+    by_row = {column.name for column in read.values() if column.role == "unit_of"}
+    elements = {main_element(it.name) for it in read.values() if it.role == "analyte"}
+    for at, (name, _) in enumerate(parts):
+        own, nuclide = read.get(at), find_nuclide(name) or ""
+        if own and own.role in ("size", "density") and not (own.unit or own.name in by_row):
+            doubts[read.pop(at).position] = "it states no unit"
+        elif not own and nuclide in _HEAVY_NUCLIDES and nuclide.split("-")[0] not in elements:
+            doubts.setdefault(at, "its mass may count in the glass, so give that by mass")
+    if not elements and not doubts:
         raise InvalidInputError("no column names an analyte, such as Na or Na2O", "file")
-    return list(columns.values()), ignored
+    return list(read.values()), {at: why for at, why in doubts.items() if at not in read}
 
 
-def _column_of_labels(grid: Grid, taken: Collection[int]) -> int | None:
+def likely_heading(heading: str) -> str:
+    """For an example of a mapping."""
+    name, unit = split_heading(heading)
+    if (known := amount_unit(unit or "")) and known.quantity == "volume":
+        return "volume"
+    nuclide = (find_nuclide(name) or "").split("-")[0]
+    guesses = (
+        *(new for part, new in _LIKELY.items() if part in name.lower()),
+        *map(find_analyte, [nuclide, *name.split()]),
+        nearest(name, ANALYTE_NAMES),
+    )
+    return next(filter(None, guesses), "HEADING")
+
+
+def _require_once(grid: Grid, column: Column, read: dict[int, Column]) -> None:
+    """Columns that a mapping gives to one analyte, such as its isotopes, are added."""
+    for other in (it for it in read.values() if it[1:3] == column[1:3]):
+        is_mapped = all(grid.header[at] != grid.typed[at] for at in (other[0], column[0]))
+        if not (is_mapped and column.role == "analyte" and other.unit == column.unit):
+            raise InvalidInputError(f"{column.name} has two columns")
+
+
+def _column_of_labels(grid: Grid) -> int | None:
     """The first column that is not empty, if it holds names or dates that tell the rows apart."""
-    for position, heading in enumerate(grid.header):
-        labels = [cell for _, cells in grid.sample for cell in cells[position : position + 1]]
+    for at, heading in enumerate(grid.typed):
+        labels = [cell for _, cells in grid.sample for cell in cells[at : at + 1]]
         if heading or any(labels):
             is_remark = key_of(heading).startswith(("note", "comment", "remark"))
-            is_apart = 2 * len(set(labels)) > len(labels)
-            return position if is_apart and position not in taken and not is_remark else None
+            is_apart = 2 * len(set(labels)) > len(labels) and not (
+                heading and any(map(is_number, labels))
+            )
+            return at if is_apart and not (is_remark or grid.is_ignored(at)) else None
     return None
 
 
-def _column(
-    position: int, name: str, unit: str | None, traces: Collection[str], field: str
-) -> Column | None:
-    key = key_of(name)
-    unit_key = key_of(unit or "")
-    whole_key = key if key.endswith(f"_{unit_key}") else key_of(f"{key} {unit_key}")
+def _column(at: int, name: str, unit: str | None, traces: Mapping[str, str]) -> Column | None:
+    """None if it cannot matter. Raises `InvalidInputError` if it might, and cannot be read."""
+    key, nuclide = key_of(_DECORATION.sub("", name)), find_nuclide(name)
     percent = 0.01 if "%" in f"{name}{unit}" else 1.0
-    nuclide = find_nuclide(name)
-    for trace in traces:
+    for trace, counted_in in traces.items():
         if (nuclide and nuclide == find_nuclide(trace)) or (
             key == f"traces_{key_of(trace)}" or (key == key_of(trace) and not find_analyte(name))
         ):
-            return Column(position, "trace", trace, unit)
+            if unit:
+                trace_unit(unit, counted_in)
+            return Column(at, "trace", trace, unit, form=counted_in)
     if key in ("unit", "units"):
-        return Column(position, "unit", "unit")
+        return Column(at, "unit", "unit")
     if key in ("rsd", "volume_rsd"):
-        return Column(position, "rsd", key, scale=percent)
-    stated = f"{name} {unit}" if unit and key_of(unit) == "rsd" else name
-    if match := _ANALYTE_RSD.fullmatch(stated):
-        analyte = analyte_name(match[1] or match[2], field)
-        return Column(position, "analyte_rsd", analyte, scale=percent)
-    if match := _SIZE.fullmatch(whole_key):
-        size = next(size for size in SIZES if size.startswith(match[1][:3]))
-        scales = _LITRES if size.endswith("_l") else _KILOGRAMS
-        if match[2] not in scales:
-            raise InvalidInputError(f"name the size with its unit, as {size}", field)
-        return Column(position, "size", size, match[2], scales[match[2]])
-    if found := find_analyte(_bare(name)):
-        if unit and not find_unit(unit):
-            raise InvalidInputError(unknown_unit(unit), field)
-        return Column(position, "analyte", found, unit)
-    return None
-
-
-def unknown_unit(text: str) -> str:
-    by_mass = key_of(text) in ("ppm", "ppb", "mg_kg", "ug_g", "μg_g")
-    cause = "is by mass, and would need the density" if by_mass else "is not a known unit"
-    return f"{quoted(text)} {cause}; use mol/L, g/L, mg/L, wt% or mass_fraction"
-
-
-def _refuse_slip(heading: str, numeric: bool, analytes: Collection[str], has_size: bool) -> None:
-    """A skipped analyte or size would give a wrong recipe with no sign of it."""
-    name, unit = split_heading(_PREFIX.sub("", heading))
-    if is_known_other(name) or find_nuclide(name):
-        return
-    field = f"column {quoted(heading)}"
-    way_out = "If it is not meant to be read, start its heading with 'note'"
-    if key_of(name).startswith("note"):
-        return
-    if "/" in heading and find_unit(heading):
-        cause = "a unit is no heading; put it beside its analyte, as in Na (mg/L)"
-        raise InvalidInputError(cause, field)
-    sizes = difflib.get_close_matches(key_of(heading), [*SIZES, "mass_kg"], n=1, cutoff=0.8)
-    is_amount = key_of(unit or "") in _LITRES | _KILOGRAMS and not has_size
-    if numeric and (sizes or is_amount):
-        raise InvalidInputError(f"a size is one of {', '.join(SIZES)}. {way_out}", field)
-    words = re.findall(r"[A-Za-z0-9]+", name)
-    mentioned = {found for word in words if (found := find_analyte(word))}
-    if len(words) > 1 and mentioned and mentioned <= set(analytes):
-        return  # such as `Na flag`, beside `Na`
-    if (
-        lookalike(name, ANALYTE_NAMES)
-        or (unit and find_unit(unit) and (unit != "%" or is_misspelt(name, ANALYTE_NAMES)))
-        or (numeric and (mentioned or is_misspelt(name, ANALYTE_NAMES)))
-        or (numeric and re.fullmatch(r"[A-Za-z]{1,2}\d*(O\d*)?", name))
-    ):
-        if name.lower() in ANALYTE_NAMES:
-            analyte_name(name, field)
-        hint = f"; did you mean {min(mentioned)}?" if mentioned else suggestion(name, ANALYTE_NAMES)
-        raise InvalidInputError(
-            f"it looks like an analyte, but none has that name{hint or '.'} {way_out}", field
-        )
+        return Column(at, "rsd", key, scale=percent)
+    if key == "multiplier":
+        return Column(at, "multiplier", key)
+    if key in ("density", "bulk_density", "specific_gravity", "spg", "sg"):
+        return Column(at, "density", "density", unit if "density" in key else "g/mL")
+    if match := _ANALYTE_RSD.fullmatch(f"{name} {unit}" if key_of(unit or "") == "rsd" else name):
+        measured = match[1] or match[2]
+        analyte = _analyte_in(measured)[0] or analyte_name(measured, None)
+        return Column(at, "analyte_rsd", analyte, scale=percent)
+    if match := _SIZE.fullmatch(key):
+        size = next(size for size in (*SIZES, FEED_MASS) if size.startswith(match[1][:3]))
+        wanted = "volume" if size.endswith("_l") else "mass"
+        units = {amount_unit(text) for text in (match[2], unit) if text}
+        if len(units) > 1 or any(own is None or own.quantity != wanted for own in units):
+            raise InvalidInputError(f"a size needs one unit of {wanted}, as in {size}")
+        return Column(at, "size", size, match[2] or unit)
+    found, form = _analyte_in(name)
+    if nuclide and (known := amount_unit(unit or "")):
+        if known.counts == "activity":
+            return None  # the plant does not follow it
+        found = nuclide.split("-")[0]
+    if found:
+        if unit:
+            analyte_unit(unit)
+        return Column(at, "analyte", found, unit, form=form)
+    if is_harmless(key) or not (key or at):
+        return None
+    if name.lower() in ANALYTE_NAMES:
+        analyte_name(name, None)  # which says how CO is ambiguous
+    if not name or nuclide:
+        raise InvalidInputError("it states no unit" if nuclide else "it has no heading")
+    raise InvalidInputError("it is no known analyte or setting")

@@ -1,21 +1,24 @@
 """One row of a table, or one JSON record, as a feed."""
 
-from collections.abc import Sequence
+from collections import defaultdict
 from operator import mul
 from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from vitrify.chemistry.components import OTHERS
-from vitrify.chemistry.feed import LONGEST_ID, OXIDE_WHOLE, SIZES, Feed, UnitName
-from vitrify.chemistry.layout import moles_per_unit
+from vitrify.chemistry.conversion import Conversion, Reported, Sample, analyte_unit, trace_unit
+from vitrify.chemistry.feed import FEED_UNITS, LONGEST_ID, SIZES, Feed
+from vitrify.chemistry.species import leaves_the_melt
+from vitrify.chemistry.units import Unit, amount_unit
 from vitrify.errors import InvalidInputError
-from vitrify.tables.cells import Cell, Decimals, as_text, quoted
+from vitrify.tables.cells import Cell, Decimals, as_text, is_undetected, qualified, quoted
 from vitrify.tables.documents import field_steps, parse, printable
-from vitrify.tables.feed_columns import Column, unknown_unit
-from vitrify.tables.headings import ScaledUnit, find_unit
+from vitrify.tables.feed_columns import FEED_MASS, Column
 
 DEFAULT_GLASS_MASS_KG = 1000.0
+DEFAULT_SIZE = f"no size is given, so {DEFAULT_GLASS_MASS_KG:g} kg of glass is assumed"
+# Of a size, by the end of its name, and of a density.
+_OWN_UNITS = {"l": Unit.of("L"), "kg": Unit.of("kg"), "density": Unit.of("g/L")}
 
 
 class FeedRow(NamedTuple):
@@ -25,33 +28,47 @@ class FeedRow(NamedTuple):
     id: str
     feed: Feed | None
     error: str | None
+    notes: tuple[str, ...] = ()
+    """What was ignored or assumed, in the file and in this row."""
     axis: str = "row"
     """What `line` counts: the file's rows or its columns."""
 
 
-class Conversion(NamedTuple):
-    """From the unit of each analyte column to the one unit of the feed."""
+class Shared(NamedTuple):
+    """What holds for all the rows of a file."""
 
-    unit: UnitName
-    sources: list[ScaledUnit]
-    factors: list[float]
+    unit: str | None = None
+    """For the analytes whose headings state none."""
+    has_sizes: bool = False
+    notes: tuple[str, ...] = ()
 
+    def row(self, line: int, label: str, fields: dict[str, object], *notes: str) -> FeedRow:
+        if all(fields.get(size) is None for size in SIZES):
+            if self.has_sizes:
+                return self.failed(line, label, "feed: it has no size, though the file gives sizes")
+            fields["glass_mass_kg"], notes = DEFAULT_GLASS_MASS_KG, (*notes, DEFAULT_SIZE)
+        try:
+            return FeedRow(line, label, Feed.model_validate(fields), None, self.notes + notes)
+        except ValidationError as error:
+            fault = error.errors(include_url=False, include_input=False)[0]
+            field = ".".join(step[:64] for step in ("feed", *field_steps(fault["loc"])))
+            return self.failed(
+                line, label, f"{field}: {fault['msg'].removeprefix('Value error, ')}"
+            )
 
-def known_unit(text: str) -> ScaledUnit:
-    if unit := find_unit(text):
-        return unit
-    raise InvalidInputError(unknown_unit(text), "unit")
+    def failed(self, line: int, label: str, cause: object) -> FeedRow:
+        return FeedRow(line, printable(label[:LONGEST_ID]), None, printable(str(cause)), self.notes)
 
 
 def agreed_unit(own: str | None, given: str | None) -> str | None:
-    if own and given and known_unit(own) != known_unit(given):
+    if own and given and analyte_unit(own) != analyte_unit(given):
         raise InvalidInputError(f"the file says {own}, but {given} was asked for", "unit")
     return own or given
 
 
-def conversion(analytes: Sequence[Column], unit: str | None) -> Conversion:
+def conversion(analytes: list[Column], unit: str | None, sample: Sample) -> Conversion:
     """`unit` is for the columns whose headings state none."""
-    sources = []
+    reported = []
     for column in analytes:
         if not (text := column.unit or unit):
             raise InvalidInputError(
@@ -59,39 +76,19 @@ def conversion(analytes: Sequence[Column], unit: str | None) -> Conversion:
                 f"named unit, or in the heading, as in '{column.name} (mg/L)'",
                 "unit",
             )
-        sources.append(known_unit(text))
-    if unit and known_unit(unit) not in sources:
+        reported.append(Reported(column.name, analyte_unit(text), column.form))
+    if not reported:
+        raise InvalidInputError("the row has no value for any analyte", "feed.composition")
+    if unit and analyte_unit(unit) not in (own.unit for own in reported):
         agreed_unit(analytes[0].unit, unit)
-    units = {name for name, _ in sources}
-    if len(units) == 1:
-        return Conversion(units.pop(), sources, [scale for _, scale in sources])
-    if units <= OXIDE_WHOLE.keys():
-        return Conversion("wt%", sources, [100 / OXIDE_WHOLE[name] for name, _ in sources])
-    if units & OXIDE_WHOLE.keys() or any(column.name == OTHERS for column in analytes):
-        raise InvalidInputError("concentrations cannot be mixed with shares of oxides", "unit")
-    factors = [
-        scale * moles_per_unit(column.name, name)
-        for column, (name, scale) in zip(analytes, sources, strict=True)
-    ]
-    return Conversion("mol/L", sources, factors)
+    found = Conversion(reported, sample)
+    if not found.is_liquid and all((it.unit or unit or "").lower() == "ppm" for it in analytes):
+        cause = "ppm needs a column such as 'density (g/mL)'; for a solid, write mg/kg"
+        raise InvalidInputError(cause, "unit")
+    return found
 
 
-def _row(line: int, label: str, fields: dict[str, object]) -> FeedRow:
-    if all(fields.get(size) is None for size in SIZES):
-        fields["glass_mass_kg"] = DEFAULT_GLASS_MASS_KG
-    try:
-        return FeedRow(line, label, Feed.model_validate(fields), None)
-    except ValidationError as error:
-        fault = error.errors(include_url=False, include_input=False)[0]
-        field = ".".join(step[:64] for step in ("feed", *field_steps(fault["loc"])))
-        return failed(line, label, f"{field}: {fault['msg'].removeprefix('Value error, ')}")
-
-
-def failed(line: int, label: str, cause: object) -> FeedRow:
-    return FeedRow(line, printable(label[:LONGEST_ID]), None, printable(str(cause)))
-
-
-def read_record(unit: str | None, line: int, number: int, text: str) -> FeedRow:
+def read_record(shared: Shared, line: int, number: int, text: str) -> FeedRow:
     label = str(number)
     try:
         fields = parse(text)
@@ -110,125 +107,172 @@ def read_record(unit: str | None, line: int, number: int, text: str) -> FeedRow:
             )
         if not isinstance(own := fields.get("unit"), str | None):
             raise InvalidInputError("must be text", "feed.unit")
-        if stated := agreed_unit(own, unit):
-            name, scale = known_unit(stated)
-            fields["unit"] = name if scale == 1 else stated
+        if stated := agreed_unit(own, shared.unit):
+            fields["unit"] = FEED_UNITS.get(analyte_unit(stated), stated)
     except InvalidInputError as error:
-        return failed(line, label, error)
-    return _row(line, label, fields)
+        return shared.failed(line, label, error)
+    return shared.row(line, label, fields)
 
 
 class RowReader:
     """Reads rows whose cells are in the order of `columns`, analytes first."""
 
-    def __init__(self, columns: list[Column], unit: str | None, decimals: Decimals) -> None:
+    def __init__(self, columns: list[Column], shared: Shared, decimals: Decimals) -> None:
         self._analytes = [column for column in columns if column.role == "analyte"]
         self._names = [column.name for column in self._analytes]
-        self._others = columns[len(self._analytes) :]
-        self._unit = unit
-        self._decimals = decimals
+        self._are_distinct = len(set(self._names)) == len(self._names)
+        self._columns, self._others = columns, columns[len(self._analytes) :]
+        self._shared, self._decimals = shared, decimals
         self._bare = float if decimals.mark == "." else decimals.bare
-        self._conversions: dict[str, Conversion] = {}
+        self._conversions: dict[tuple[str, bool, bool], Conversion] = {}
 
-    def read(self, line: int, number: int, cells: list[Cell], fault: str | None) -> FeedRow:
+    def read(
+        self, line: int, number: int, cells: list[Cell], fault: str | None, *notes: str
+    ) -> FeedRow:
         filled = zip(self._others, cells[len(self._names) :], strict=True)
         others = [(column, cell) for column, cell in filled if as_text(cell)]
         texts = {column.role: as_text(cell) for column, cell in others}
         label = texts.get("id") or str(number)
         if fault:
-            return failed(line, label, fault)
-        below: list[str] = []
+            return self._shared.failed(line, label, fault)
         try:
-            units = self._conversion(texts.get("unit", ""))
-            composition = self._composition(cells, units, below)
-            fields: dict[str, object] = {
-                "id": label,
-                "unit": units.unit,
-                "composition": composition,
-            }
-            if texts.keys() - {"id", "unit"}:
-                fields |= self._settings(others, composition, below)
+            if "unit_of" in texts or "qualifier_of" in texts:
+                columns, cells = self._with_companions(cells)
+                own = RowReader(columns, self._shared, self._decimals)
+                return own.read(line, number, cells, None, *notes)
+            fields, assumed = self._fields(cells, others, texts.get("unit", ""))
         except InvalidInputError as error:
-            return failed(line, label, error)
+            return self._shared.failed(line, label, error)
+        fields["id"] = label
+        return self._shared.row(line, label, fields, *notes, *assumed)
+
+    def _with_companions(self, cells: list[Cell]) -> tuple[list[Column], list[Cell]]:
+        """The row's filled columns, with the units and qualifiers that others give them."""
+        pairs = [pair for pair in zip(self._columns, cells, strict=True) if as_text(pair[1])]
+        given = {column[1:3]: as_text(cell) for column, cell in pairs}
+        columns, cells = [], []
+        for column, cell in pairs:
+            if column.role in ("analyte", "trace", "size", "density"):
+                column = column._replace(unit=given.get(("unit_of", column.name), column.unit))
+                try:
+                    cell = qualified(cell, given.get(("qualifier_of", column.name), ""))
+                except ValueError as error:
+                    raise InvalidInputError(str(error), column.name) from None
+            if column.role not in ("unit_of", "qualifier_of"):
+                columns.append(column)
+                cells.append(cell)
+        return columns, cells
+
+    def _fields(
+        self, cells: list[Cell], others: list[tuple[Column, Cell]], own_unit: str
+    ) -> tuple[dict[str, object], list[str]]:
+        below: list[str] = []
+        notes: list[str] = []
+        figures: dict[str, dict[str, float]] = defaultdict(dict)
+        for column, cell in others:
+            if (
+                column.role not in ("id", "unit")
+                and (x := self._setting(column, cell, below)) is not None
+            ):
+                figures[column.role][column.name] = x
+        sizes = figures["size"]
+        sample = Sample(figures["density"].get("density"), sizes.get("volume_l"))
+        key = (own_unit, bool(sample.density_g_per_l), bool(sample.volume_l))
+        if key not in self._conversions:
+            unit = agreed_unit(own_unit, self._shared.unit)
+            self._conversions[key] = conversion(self._analytes, unit, sample)
+        units, times = self._conversions[key], figures["multiplier"].get("multiplier", 1)
+        amounts = self._amounts(cells, units, below, notes)
+        if times != 1:
+            amounts = {name: times * amount for name, amount in amounts.items()}
+        composition, oxide_grams = units.finish(amounts, sample)
+        fields: dict[str, object] = {"unit": units.unit, "composition": composition}
+        if not units.is_final or FEED_MASS in sizes or (sample.volume_l and not units.is_liquid):
+            notes += units.settle_size(sizes, sizes.pop(FEED_MASS, None), sample, oxide_grams)
+        for column, _ in others if figures["trace"] else ():
+            if column.name in figures["trace"] and column.role == "trace":
+                unit_of_trace = (
+                    trace_unit(column.unit, column.form) if column.unit and column.form else None
+                )
+                figures["trace"][column.name] *= times * units.trace(
+                    unit_of_trace, column.name, sample, oxide_grams
+                )
+        if rsd := figures["analyte_rsd"]:
+            common = (
+                dict.fromkeys(amounts, figures["rsd"]["rsd"]) if "rsd" in figures["rsd"] else {}
+            )
+            unmeasured = set(self._names) - amounts.keys()
+            named = common | {name: x for name, x in rsd.items() if name not in unmeasured}
+            fields["rsd"] = {
+                new: x for name, x in named.items() if (new := units.renamed(name))
+            } or None
         if below:
-            fields["below_detection"] = below
-        return _row(line, label, fields)
+            renamed = (name if name in figures["trace"] else units.renamed(name) for name in below)
+            fields["below_detection"] = sorted(
+                filter(None, renamed), key=figures["trace"].__contains__
+            )
+        if len(others) > 1 or figures["trace"] or sizes or figures["rsd"]:
+            fields = {**figures["rsd"], **sizes, "traces": figures["trace"], **fields}
+        return fields, notes
 
-    def _conversion(self, own: str) -> Conversion:
-        if own not in self._conversions:
-            self._conversions[own] = conversion(self._analytes, agreed_unit(own, self._unit))
-        return self._conversions[own]
-
-    def _composition(
-        self, cells: list[Cell], units: Conversion, below: list[str]
+    def _amounts(
+        self, cells: list[Cell], units: Conversion, below: list[str], notes: list[str]
     ) -> dict[str, float]:
-        bare = self._bare
-        try:  # most rows hold plain numbers only
-            amounts = map(mul, units.factors, map(bare, cells))
-            return dict(zip(self._names, amounts, strict=True))
-        except ValueError:
-            composition = {}
-        for name, cell, factor in zip(self._names, cells, units.factors, strict=False):
+        if self._are_distinct:
+            try:  # most rows hold plain numbers only
+                figures = map(mul, units.factors, map(self._bare, cells))
+                return dict(zip(self._names, figures, strict=True))
+            except ValueError:
+                pass
+        amounts: dict[str, float] = {}
+        for (name, unit, _), cell, factor in zip(
+            units.analytes, cells, units.factors, strict=False
+        ):
             if cell == "":
                 continue
             try:
-                composition[name] = bare(cell) * factor
+                value: float | None = self._bare(cell)
             except ValueError:
-                source = units.sources[self._names.index(name)]
-                value = self._number(cell, f"composition.{name}", source, below)
-                if value is not None:
-                    composition[name] = value * factor
-        if not composition:
+                if is_undetected(cell) and leaves_the_melt(name):
+                    notes.append(f"{name} was not detected, and is taken as 0")
+                    cell = 0.0
+                value = self._number(cell, f"composition.{name}", unit, below)
+            if value is not None:
+                amounts[name] = amounts.get(name, 0) + value * factor
+        if not amounts:
             raise InvalidInputError("the row has no value for any analyte", "feed.composition")
-        return composition
+        return amounts
+
+    def _setting(self, column: Column, cell: Cell, below: list[str]) -> float | None:
+        """A size in L or kg, a density in g/L, an error as a fraction, or a trace as it stands."""
+        unit = amount_unit(column.unit or "")
+        if column.role == "trace":
+            return self._number(cell, f"traces.{column.name}", unit, below)
+        if column.role in ("size", "density"):
+            value = self._number(cell, column.name, unit, None)
+            wanted = _OWN_UNITS[column.name.rpartition("_")[2]]
+            if value is not None and (value := unit and unit.converted(value, wanted)) is None:
+                raise InvalidInputError(f"its unit cannot be {column.unit}", f"feed.{column.name}")
+            return value
+        field = f"rsd.{column.name}" if column.role == "analyte_rsd" else column.name
+        value = self._number(cell, field, Unit("mass/mass", column.scale), None)
+        return value and value * column.scale
 
     def _number(
-        self, cell: Cell, field: str, unit: ScaledUnit | None, below: list[str] | None
+        self, cell: Cell, field: str, unit: Unit | None, below: list[str] | None
     ) -> float | None:
-        """A cell may repeat its column's `unit`, and be a detection limit if `below` is a list."""
+        """A cell may have a unit of its own, and be a detection limit if `below` is a list."""
         try:
-            reading = self._decimals.read(cell)
+            if (reading := self._decimals.read(cell)) is None:
+                return None
+            if reading.bound > 0 or (reading.bound and below is None):
+                raise ValueError(f"{quoted(cell)} is not a number")
+            own = amount_unit(reading.suffix)
+            value = own and unit and own.converted(reading.value, unit)
+            if reading.suffix and value is None:
+                raise ValueError(f"{quoted(cell)} is not a number in the column's unit")
         except ValueError as error:
             raise InvalidInputError(str(error), f"feed.{field}") from None
-        if reading is None:
-            return None
-        if reading.bound:
-            if below is None or reading.bound > 0:
-                raise InvalidInputError(f"{quoted(cell)} is not a number", f"feed.{field}")
+        if reading.bound and below is not None:
             below.append(field.partition(".")[2])
-        if reading.suffix == "%" and unit == ("mass_fraction", 1):
-            return reading.value / 100
-        if reading.suffix and (unit is None or find_unit(reading.suffix) != unit):
-            cause = f"{quoted(cell)} is not a number in the column's unit"
-            raise InvalidInputError(cause, f"feed.{field}")
-        return reading.value
-
-    def _settings(
-        self, others: list[tuple[Column, Cell]], composition: dict[str, float], below: list[str]
-    ) -> dict[str, object]:
-        """Sizes, errors and traces."""
-        numbers: dict[str, float] = {}
-        rsd: dict[str, float] = {}
-        traces: dict[str, float] = {}
-        for column, cell in others:
-            if column.unit and isinstance(cell, str):
-                cell = cell.lower().strip().removesuffix(column.unit.lower())
-            if column.role == "trace":
-                into, value = traces, self._number(cell, f"traces.{column.name}", None, below)
-            elif column.role == "size":
-                into, value = numbers, self._number(cell, column.name, None, None)
-            elif column.role in ("rsd", "analyte_rsd"):
-                unit: ScaledUnit = ("mass_fraction" if column.scale == 1 else "wt%", 1)
-                into = numbers if column.role == "rsd" else rsd
-                field = column.name if column.role == "rsd" else f"rsd.{column.name}"
-                value = self._number(cell, field, unit, None)
-            else:
-                continue
-            if value is not None:
-                into[column.name] = value * column.scale
-        settings: dict[str, object] = {**numbers, "traces": traces}
-        unmeasured = set(self._names) - composition.keys()
-        if rsd := {name: value for name, value in rsd.items() if name not in unmeasured}:
-            common = dict.fromkeys(composition, numbers["rsd"]) if "rsd" in numbers else {}
-            settings["rsd"] = common | rsd
-        return settings
+        return reading.value if value is None else value

@@ -3,34 +3,50 @@
 import math
 import re
 from array import array
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from vitrify.arrays import Floats, Integers
 from vitrify.chemistry.components import (
     COMPONENT_NAMES,
-    OTHERS,
+    LUMPS,
     SUM_TOLERANCE,
     find_component,
     is_whole,
 )
-from vitrify.chemistry.elements import HALOGENS, formula_weight
-from vitrify.chemistry.feed import OXIDE_WHOLE
-from vitrify.chemistry.spelling import lookalike, suggestion
+from vitrify.chemistry.conversion import as_oxide
+from vitrify.chemistry.elements import CUSTOMARY_FORM, HALOGENS
+from vitrify.chemistry.spelling import lookalike, nearest
+from vitrify.chemistry.units import Unit, amount_unit
 from vitrify.errors import InvalidInputError
+from vitrify.tables.account import ColumnReading, listed
 from vitrify.tables.body import statistic_in
-from vitrify.tables.cells import Cell, Decimals, DecimalsPoll, Reading, as_text, is_number, quoted
-from vitrify.tables.documents import document_grid, open_document, printable
-from vitrify.tables.glass_units import BY_MOLES, oxide_unit, refuse_other_basis, without_moles
-from vitrify.tables.grid import Grid, delimited_grid, kind_of, workbook_grid
-from vitrify.tables.headings import find_unit, is_misspelt, key_of, split_heading
+from vitrify.tables.cells import (
+    Cell,
+    Decimals,
+    DecimalsPoll,
+    Reading,
+    Row,
+    as_text,
+    is_figure,
+    is_number,
+    quoted,
+)
+from vitrify.tables.documents import printable
+from vitrify.tables.glass_units import STATE_THE_BASIS, stated_basis
+from vitrify.tables.grid import Grid, find_grid
+from vitrify.tables.headings import key_of, split_heading
 from vitrify.tables.limits import too_many_rows
+from vitrify.tables.source import Source
 
 MOST_GLASSES = 200_000
-_VERDICTS = dict.fromkeys(("pass", "passed", "yes", "y", "true"), 1.0) | dict.fromkeys(
+VOLATILES = ("h2o", "co2", "loi", "loss_on_ignition", "o")
+_FORMULA = re.compile(r"[A-Z][A-Za-z]?[\d.]*[oO0][\d.x]+|[A-Z][a-z]?\d*O|[AC][1I]|(?i:oth\w+)")
+VERDICTS = dict.fromkeys(("pass", "passed", "yes", "y", "true"), 1.0) | dict.fromkeys(
     ("fail", "failed", "no", "n", "false"), 0.0
 )
 
@@ -46,6 +62,9 @@ class GlassTable:
     headings: tuple[str, ...]
     _cells: list[list[Cell]]
     _decimals: Decimals
+    readings: Sequence[ColumnReading] = field(default=(), kw_only=True)
+    notes: tuple[str, ...] = field(default=(), kw_only=True)
+    """What was ignored or assumed."""
 
     def numbers(self, column: str) -> Floats:
         """NaN where not measured, 1 and 0 for pass and fail, and the bound for `<0.01`."""
@@ -87,8 +106,8 @@ class GlassTable:
         readings = []
         for line, cells in zip(self.lines, self._cells, strict=True):
             word = as_text(cells[index]).lower()
-            if word in _VERDICTS or word == "nan":
-                readings.append(Reading(_VERDICTS.get(word, math.nan)))
+            if word in VERDICTS or word == "nan":
+                readings.append(Reading(VERDICTS.get(word, math.nan)))
             else:
                 reading = _read(cells[index], self._decimals, line, column, unit)
                 readings.append(reading or Reading(math.nan))
@@ -110,47 +129,59 @@ def _read(cell: Cell, decimals: Decimals, line: int, name: str, unit: str | None
         reading = decimals.read(cell)
     except ValueError as error:
         raise _bad_row(line, f"{name}: {error}") from None
-    if reading and reading.suffix not in ("", unit):
-        raise _bad_row(line, f"{name}: {quoted(cell)} is not a number")
-    return reading
+    if reading is None or reading.suffix in ("", unit) or (unit or "").endswith(reading.suffix):
+        return reading
+    value = Unit.of(reading.suffix).converted(reading.value, Unit.of(unit or ""))
+    if value is None and (reading.suffix != "%" or unit):
+        raise _bad_row(line, f"{name}: {quoted(cell)} is not a number in the column's unit")
+    return reading._replace(value=reading.value / 100 if value is None else value)
 
 
-def _recognise(name: str) -> str | None:
-    return find_component(without_moles(name))
+class _Share(NamedTuple):
+    """A column that is a part of the glass."""
+
+    name: str
+    unit: Unit | None
+    stays: bool
 
 
-def _is_slip(name: str, numeric: bool) -> bool:
-    if not re.fullmatch(r"\w{1,2}\d*[oO0]\d*|[AC][1I]|(?i:oth\w+)", name):
-        return False
-    return bool(lookalike(name, COMPONENT_NAMES)) or (
-        numeric and is_misspelt(name, COMPONENT_NAMES)
-    )
+def _share(grid: Grid, at: int) -> _Share | str | None:
+    """None for a column beside the glass, and the cause for one that may be meant as a part."""
+    name, stated = split_heading(grid.header[at])
+    unit, component = amount_unit(stated or ""), find_component(name)
+    is_share = not stated or (unit is not None and unit.quantity in ("mass/mass", "moles/moles"))
+    unit = None if stated == "%" else unit
+    if not is_share:
+        return (
+            "give an oxide in wt%, mol% or ppm" if component and component not in HALOGENS else None
+        )
+    if component or key_of(name) in VOLATILES:
+        return _Share(component or name, unit, bool(component))
+    if name in CUSTOMARY_FORM:
+        if unit or grid.mapping.basis:
+            return _Share(name, unit, True)
+        return f"it names an element, not an oxide; if its figures are the element's, {STATE_THE_BASIS}"
+    if _FORMULA.fullmatch(name) or lookalike(name, COMPONENT_NAMES):
+        return "it looks like an oxide, but none has that name"
+    return None if name else "it has no heading"
 
 
-def _oxide_columns(grid: Grid) -> tuple[dict[str, int], dict[int, str | None]]:
-    """The position of each component, and the unit that the heading there states."""
-    positions: dict[str, int] = {}
-    units: dict[int, str | None] = {}
-    numeric = grid.numeric_columns()
-    for position, heading in enumerate(grid.header):
-        name, stated = split_heading(bare := without_moles(heading))
-        field = f"column {quoted(heading)}"
-        unit = find_unit(stated or "")
-        by_mass = not stated or (unit is not None and unit[0] in OXIDE_WHOLE)
-        component = find_component(name)
-        if component and by_mass:
-            if positions.setdefault(component, position) != position:
-                raise InvalidInputError(f"{component} has two columns; keep one", field)
-            by_heading = unit[0] if unit and stated != "%" else stated
-            units[position] = BY_MOLES if bare != heading else by_heading
-        elif component and component not in HALOGENS:
-            raise InvalidInputError("give oxides in wt%, in mol% or as mass fractions", field)
-        elif not component and _is_slip(name, position in numeric):
-            hint = suggestion(name, COMPONENT_NAMES)
-            raise InvalidInputError(f"it looks like an oxide, but none has that name{hint}", field)
-    if not positions:
-        raise InvalidInputError("no column names an oxide, such as SiO2", "file")
-    return positions, units
+def _shares(grid: Grid) -> tuple[dict[int, _Share], dict[int, str]]:
+    """The parts of the glass, and why each doubtful column is none."""
+    shares: dict[int, _Share] = {}
+    doubts: dict[int, str] = {}
+    oxides = set()
+    for at in range(len(grid.header)):
+        share = None if grid.is_ignored(at) or not (at or grid.header[at]) else _share(grid, at)
+        if isinstance(share, _Share) and share.stays:
+            oxide = as_oxide(share.name, by_moles=False)[0]
+            share = f"{oxide} has two columns" if oxide in oxides else share
+            oxides.add(oxide)
+        if isinstance(share, _Share):
+            shares[at] = share
+        elif share:
+            doubts[at] = share
+    return shares, doubts
 
 
 def _amounts(
@@ -167,27 +198,42 @@ def _amounts(
 
 
 def _fractions(
-    amounts: Floats, names: tuple[str, ...], lines: list[int], stated: str | None
-) -> Floats:
-    for row, column in np.argwhere(~((amounts >= 0) & (amounts < 1e6)))[:1]:
-        raise _bad_row(lines[row], f"{names[column]} cannot be {amounts[row, column]:g}")
-    totals = amounts.sum(axis=1)
-    likely = "wt%" if np.median(totals) > 10 else "mass_fraction"
-    unit = stated or likely
-    whole = OXIDE_WHOLE[likely if unit == BY_MOLES else unit]
-    if off := [row for row, total in enumerate(totals.tolist()) if not is_whole(total, whole)]:
-        others = ", ".join(str(lines[row]) for row in off[1:11]) + (", ..." if off[11:] else "")
-        raise _bad_row(
-            lines[off[0]],
-            f"the oxides sum to {totals[off[0]]:.6g}, more than {SUM_TOLERANCE:.0%} off {whole:g} "
-            f"({unit})" + (f"; see also line {others}" if others else ""),
-        )
-    if unit == BY_MOLES:
-        if OTHERS in names and (rows := np.flatnonzero(amounts[:, names.index(OTHERS)])).size:
-            raise _bad_row(lines[rows[0]], f"{OTHERS} has no molar mass; give the oxides in wt%")
-        amounts = amounts * [0 if name == OTHERS else formula_weight(name) for name in names]
-    fractions: Floats = amounts / amounts.sum(axis=1, keepdims=True)
-    return fractions
+    amounts: Floats, shares: list[_Share], lines: list[int], basis: str | None
+) -> tuple[Floats, str]:
+    """Of the oxides that stay, and the unit that they were read in."""
+    for row, column in np.argwhere(~((amounts >= 0) & (amounts < 1e10)))[:1]:
+        raise _bad_row(lines[row], f"{shares[column].name} cannot be {amounts[row, column]:g}")
+    by_moles, stays = basis == "mol%", [share.stays for share in shares]
+    sizes = {share.unit.size for share in shares if share.unit}
+    if len(sizes) > 1 and not all(share.unit for share in shares):
+        raise InvalidInputError("the oxides have several units; give each column its own", "file")
+    size = (
+        max(sizes) if sizes and not by_moles else 0.01 if np.median(amounts.sum(axis=1)) > 10 else 1
+    )
+    amounts = amounts * [
+        share.unit.size if share.unit and len(sizes) > 1 else size for share in shares
+    ]
+    factors = []
+    for (name, _, is_kept), column in zip(shares, amounts.T, strict=True):
+        if by_moles and name in LUMPS and column.any():
+            line = lines[column.argmax()]
+            raise _bad_row(line, f"{name} has no molar mass; give the oxides in wt%")
+        is_counted = is_kept and not (by_moles and name in LUMPS)
+        factors.append(as_oxide(name, by_moles=by_moles)[1] if is_counted else 0)
+    masses = (amounts * factors)[:, stays]
+    # A glass may add up with its water, or without it.
+    totals = (amounts[:, stays] if by_moles else masses).sum(axis=1).tolist()
+    pairs = enumerate(zip(totals, amounts.sum(axis=1).tolist(), strict=True))
+    unit = {0.01: basis or "wt%", 1: "mole fractions" if by_moles else "mass fractions"}.get(
+        size, "ppm"
+    )
+    if off := [
+        row for row, (own, every) in pairs if not (is_whole(own, 1) or (own and is_whole(every, 1)))
+    ]:
+        others = f"; see also line {listed([lines[row] for row in off[1:]], 10)}" if off[1:] else ""
+        cause = f"the oxides sum to {totals[off[0]] / size:.6g}, more than {SUM_TOLERANCE:.0%} off"
+        raise _bad_row(lines[off[0]], f"{cause} {1 / size:g} ({unit}){others}")
+    return masses / masses.sum(axis=1, keepdims=True), unit
 
 
 def _worked_out(amounts: Floats, kinds: dict[int, str]) -> list[int]:
@@ -205,62 +251,101 @@ def _worked_out(amounts: Floats, kinds: dict[int, str]) -> list[int]:
     ]
 
 
-def read_glass_table(path: Path, *, name: str | None = None) -> GlassTable:
-    """Read a row a glass. `name` is the user's name for the file."""
-    kind = kind_of(path, name)
-    if kind == "json":
-        grid = document_grid(open_document(path, name))
-    else:
-        grid = (workbook_grid if kind == "workbook" else delimited_grid)(path, _recognise, "oxides")
-    positions, units = _oxide_columns(grid)
-    unit = oxide_unit(grid, units)
-    components, oxides = tuple(positions), list(positions.values())
-    others = [index for index, text in enumerate(grid.header) if text and index not in oxides]
+def recognise(name: str) -> str | None:
+    return find_component(name) or (name if name[1:] and name in CUSTOMARY_FORM else None)
 
-    poll = DecimalsPoll(grid.delimiter)
-    for count, (line, cells) in enumerate(islice(grid.rows(), MOST_GLASSES + 1)):
-        if count == MOST_GLASSES:
-            raise too_many_rows(MOST_GLASSES)
+
+def read_glass_table(source: Source) -> GlassTable:
+    table = table_in(find_grid(source, recognise, "oxides"), MOST_GLASSES)
+    if not table.components:
+        raise InvalidInputError("no column names an oxide, such as SiO2", "file")
+    return table
+
+
+def table_in(grid: Grid, most_rows: int) -> GlassTable:
+    """A row a glass. It may have no oxides at all."""
+    (shares, doubts), account = _shares(grid), grid.account
+    if not any(share.stays for share in shares.values()):
+        shares = {}
+    names = tuple(share.name for share in shares.values())
+    kept = [at for at, share in shares.items() if share.stays]
+    others = [at for at, text in enumerate(grid.header) if text and at not in kept]
+
+    poll, rows = DecimalsPoll(grid.delimiter), []
+    for line, cells in islice(grid.rows(), most_rows + 1):
         poll.add(line, cells)
-    decimals = poll.result()
-
-    amounts = array("d")
+        rows.append((line, cells))
+    if len(rows) > most_rows:
+        raise too_many_rows(most_rows)
+    _refuse_doubts(grid, rows, doubts)
+    decimals, amounts, kinds = poll.result(), array("d"), dict[int, str]()
     lines: list[int] = []
     other_cells: list[list[Cell]] = []
-    kinds: dict[int, str] = {}
-    for line, cells in grid.rows():
-        statistic = statistic_in(cells[0])
-        is_caption = not any(map(as_text, cells[1:])) and not (
-            oxides[0] == 0 and is_number(cells[0])
-        )
-        if is_caption or statistic == "centre":
+    for line, cells in rows:
+        statistic = statistic_in(cells[0]) if shares else None
+        if not any(map(as_text, cells[1:])) and not is_number(cells[0]) and shares:
+            account.pass_over(line, cells)
             continue
         try:
-            if fault := grid.shape_fault(cells, max(oxides) + 1):
+            if fault := grid.shape_fault(cells, max(shares, default=0) + 1) or (
+                not statistic and grid.faults.get(line)
+            ):
                 raise _bad_row(line, fault)
-            amounts.extend(_amounts([cells[index] for index in oxides], components, decimals, line))
+            own = _amounts([cells[at] for at in shares], names, decimals, line)
         except InvalidInputError:
-            if statistic:  # such as `#DIV/0!` for the RSD of an absent oxide
-                continue
-            raise
+            if not statistic:  # which may hold `#DIV/0!` for the RSD of an absent oxide
+                raise
+            statistic = "centre"
+        if statistic == "centre":
+            account.ignored_lines.add(line)
+            continue
         if statistic:
             kinds[len(lines)] = statistic
+        amounts.extend(own)
         lines.append(line)
-        other_cells.append([cells[index] if index < len(cells) else "" for index in others])
-    refuse_other_basis(grid, unit, all(units.values()), zip(lines, other_cells, strict=True))
-    table = np.array(amounts).reshape(len(lines), len(oxides))
+        other_cells.append([cells[at] if at < len(cells) else "" for at in others])
+    table = np.array(amounts).reshape(len(lines), len(shares))
     skipped = _worked_out(table, kinds) if kinds else []
     for row in reversed(skipped):
-        del lines[row], other_cells[row]
+        account.ignored_lines.add(lines.pop(row))
+        del other_cells[row]
     if not lines:
         raise InvalidInputError("there are no glasses in it", "file")
-    headings = tuple(printable(grid.header[index]) for index in others)
-    return GlassTable(
-        components,
-        _fractions(np.delete(table, skipped, axis=0), components, lines, unit),
-        tuple(lines),
-        tuple(split_heading(heading)[0] for heading in headings),
-        headings,
-        other_cells,
-        decimals,
-    )
+    table, unit = np.delete(table, skipped, axis=0), None
+    if shares:
+        units = [share.unit for share in shares.values() if share.stays]
+        basis = stated_basis(grid, units, zip(lines, other_cells, strict=True))
+        table, unit = _fractions(table, list(shares.values()), lines, basis)
+        unsaid = "" if basis else ", since the file does not say; for moles, state the basis mol%"
+        account.remarks.append(f"the oxides were read as {unit}{unsaid}")
+    if lost := [share.name for share in shares.values() if not share.stays]:
+        account.remarks.append(f"the oxides are scaled to the whole without {listed(lost)}")
+    if hidden := [line for line in lines if line in grid.hidden]:
+        account.remarks.append(f"hidden lines, read like the others: {listed(hidden)}")
+    components = {at: as_oxide(shares[at].name, by_moles=False)[0] or "" for at in kept}
+    for at, heading in enumerate(grid.header):
+        name, own_unit = (components[at], unit) if at in kept else split_heading(heading)
+        if grid.typed[at] or heading or grid.is_ignored(at):
+            account.columns.append(ColumnReading(grid.place(at), name or None, own_unit))
+    headings = tuple(printable(grid.header[at]) for at in others)
+    columns = tuple(split_heading(heading)[0] for heading in headings)
+    parts = tuple(components.values()), table, tuple(lines), columns, headings, other_cells
+    return GlassTable(*parts, decimals, readings=account.columns, notes=account.close())
+
+
+def _refuse_doubts(grid: Grid, rows: list[Row], doubts: dict[int, str]) -> None:
+    """Before the sums, which a column that is not read would put off."""
+    for at, heading in enumerate(grid.header):
+        cells = (own[at] for _, own in rows if at < len(own) and own[at] != "")
+        name = split_heading(heading)[0]
+        if at in doubts and any(map(is_figure, cells)):
+            likely = CUSTOMARY_FORM.get(name) or nearest(name, COMPONENT_NAMES) or "HEADING"
+            grid.account.refuse_column(grid.place(at), doubts[at], likely)
+        elif key_of(name).split("_")[-1] in ("unit", "units"):
+            units = {amount_unit(as_text(cell)[:64]) for cell in cells}
+            if (
+                any(unit is None or unit.per not in ("mass", "moles") for unit in units)
+                or len(units) > 1
+            ):
+                grid.account.refuse_column(grid.place(at), "give a unit in its column's heading")
+    grid.account.close()

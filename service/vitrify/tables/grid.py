@@ -1,186 +1,214 @@
-"""Find the table in a file: its sheet or delimiter, its header, and its rows."""
+"""Find the table in a file: its sheet or delimiter, its layout, its header, and its rows."""
 
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import islice
-from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from vitrify.errors import InvalidInputError
-from vitrify.tables.body import Note, data_rows
-from vitrify.tables.cells import Cell, Row, as_text, is_number, is_words
-from vitrify.tables.delimited import DELIMITERS, delimited_rows, not_utf8, refuse_overlong
+from vitrify.tables.account import Account, listed
+from vitrify.tables.body import data_rows
+from vitrify.tables.cells import Cell, Row, as_text, is_figure, is_number
+from vitrify.tables.delimited import DELIMITERS, delimited_rows, refuse_overlong
+from vitrify.tables.documents import Document, open_document, records_as_rows
 from vitrify.tables.header import Merges, Recogniser, find_header, no_merges, read_header, title_of
-from vitrify.tables.limits import MOST_BYTES, SAMPLE_ROWS, too_many_bytes
+from vitrify.tables.headings import split_heading
+from vitrify.tables.limits import MOST_COLUMNS, SAMPLE_ROWS
+from vitrify.tables.long_form import long_roles, pivot
+from vitrify.tables.mapping import FileMapping, spelling
+from vitrify.tables.source import Source
 from vitrify.tables.turned import column_of_names, no_samples, stands_upright, turned_rows
-from vitrify.tables.workbook import visible_sheets
+from vitrify.tables.workbook import Sheet, sheets_of
 
-_WORDS, _LOOK_UP, _DATA = range(3)
+Layout = Literal["rows", "columns", "long"]
+"""A sample is a row, a column, or several rows with an analyte in each."""
+Rows = Callable[[], Iterator[Row]]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Grid:
-    header: list[str]
-    rows: Callable[[], Iterator[Row]]
+    typed: list[str]
+    """The file's own headings, with the units that other rows of the header give them."""
+    rows: Rows
     """Starts reading the rows under the header. Empty rows, comments and totals are left out."""
-    delimiter: str = ""
+    mapping: FileMapping
+    account: Account
+    """Whole once the rows have been read through."""
+    layout: Layout = "rows"
     title: str = ""
-    """What stands above the header, as `title_of` gives it."""
-    is_turned: bool = False
-    """Whether the rows are the file's columns."""
     unsure_units: dict[int, str] = field(default_factory=dict)
     """As `Header.unsure`."""
-    no_samples: dict[int, str] = field(default_factory=dict)
-    """Which rows of a turned table are no samples, and why."""
-    notes: dict[int, Note] = field(default_factory=dict)
-    """The notes under the header that name a unit. Whole once the rows have been read through."""
+    faults: dict[int, str] = field(default_factory=dict)
+    """Which rows are no samples, and why."""
+    delimiter: str = ""
+    hidden: Collection[int] = ()
+    """The rows that the sheet does not show."""
+
+    @cached_property
+    def header(self) -> list[str]:
+        """The headings to read by. That of an ignored column is empty."""
+        known = {spelling(it) for text in self.typed for it in (text, split_heading(text)[0])}
+        named = [*self.mapping.columns, *self.mapping.ignore]
+        places = ("line ", "row ", "column ")
+        if absent := [
+            it for it in named if spelling(it) not in known and not spelling(it).startswith(places)
+        ]:
+            if self.layout == "rows":
+                self.account.remarks.append(f"in the mapping, but not the file: {listed(absent)}")
+        return [self.mapping.heading(text, at) for at, text in enumerate(self.typed)]
 
     @cached_property
     def sample(self) -> list[Row]:
         return list(islice(self.rows(), SAMPLE_ROWS))
 
-    def numeric_columns(self, *, or_empty: bool = False) -> set[int]:
-        """The columns whose first rows hold numbers rather than words."""
-        return {column for column, lead in enumerate(self._leads) if lead >= (0 if or_empty else 1)}
+    def place(self, position: int) -> str:
+        """What a mapping calls a column."""
+        text = self.typed[position]
+        return text[:200] if text and self.typed.count(text) == 1 else f"column {position + 1}"
 
-    @cached_property
-    def _leads(self) -> list[int]:
-        leads = [0] * len(self.header)
-        for _, cells in self.sample:
-            for column, cell in enumerate(cells[: len(leads)]):
-                leads[column] += 2 if is_number(cell) else -is_words(cell)
-        return leads
+    def is_ignored(self, position: int) -> bool:
+        return not self.mapping.heading(self.typed[position] or "-", position)
 
     def shape_fault(self, cells: list[Cell], needed: int) -> str | None:
         """Why a row's cells may have slipped out of their columns. It must have `needed` cells."""
-        width = len(self.header)
+        width = len(self.typed)
         if len(cells) < needed or (len(cells) > width and any(map(as_text, cells[width:]))):
             return f"the row has {len(cells)} cells, and the header {width}"
         return None
 
 
-class _Sheet(NamedTuple):
-    promise: int
-    name_count: int
-    name: str
-    grid: Grid
+def find_grid(source: Source, knows: Recogniser, wanted: str) -> Grid:
+    """`knows` tells the names that belong in the table, by which its header is found."""
+    mapping, kind = source.mapping, source.kind
+
+    def recognise(heading: str) -> str | None:
+        return knows(split_heading(mapping.heading(heading))[0])
+
+    if kind == "json":
+        return document_grid(open_document(source), mapping)
+    grid = (_in_workbook if kind == "workbook" else _in_text)(source, recognise, wanted)
+    if grid is None:
+        cause = f"found no header that names {wanted} in the first {SAMPLE_ROWS} rows"
+        raise InvalidInputError(f"{cause}; name them so, or say what each column is", "file")
+    return grid
 
 
-def kind_of(path: Path, name: str | None) -> Literal["workbook", "json", "delimited"]:
-    """By content, since an upload's name proves little."""
-    if path.stat().st_size > MOST_BYTES:
-        raise too_many_bytes()
-    with path.open("rb") as file:
-        start = file.read(4096)
-    if start.startswith(b"PK\x03\x04"):
-        return "workbook"
-    if start.startswith(b"\xd0\xcf\x11\xe0"):
-        raise InvalidInputError(
-            "the workbook is in the old xls format or has a password; save it as xlsx", "file"
-        )
-    if b"\0" in start:
-        raise InvalidInputError(f"it holds NUL characters: {not_utf8().cause}", "file")
-    named_json = (name or path.name).lower().endswith((".json", ".jsonl", ".ndjson"))
-    if named_json or re.match(rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*["}]|\[\s*[{\]])', start):
-        return "json"
-    return "delimited"
+def document_grid(document: Document, mapping: FileMapping) -> Grid:
+    keys, rows = records_as_rows(document)
+    rows, account = _without(rows, mapping.ignored_lines), Account(mapping.ignored_lines)
+    if long_roles(keys, mapping):
+        return _long_grid(keys, rows(), mapping, account)
+    return Grid(keys, rows, mapping, account)
 
 
-def delimited_grid(path: Path, recognise: Recogniser, wanted: str) -> Grid:
-    refuse_overlong(path)
+def _in_text(source: Source, recognise: Recogniser, _wanted: str) -> Grid | None:
+    refuse_overlong(source.path)
 
     def score(delimiter: str) -> tuple[int, int]:
-        sample = list(islice(delimited_rows(path, delimiter, strict=False), SAMPLE_ROWS))
+        sample = list(islice(delimited_rows(source, delimiter, strict=False), SAMPLE_ROWS))
+        if _long_header(sample, source.mapping) is not None:
+            return MOST_COLUMNS, 0
         count, index = find_header(sample, recognise)
         count = max(count, column_of_names(sample, recognise)[0])
         return count, len(sample[index][1]) if sample else 0
 
     delimiter = max(DELIMITERS, key=score)
-    count, read = _table_in(partial(delimited_rows, path, delimiter), recognise, delimiter)
-    if not count:
-        raise _no_header(wanted)
-    return read()
+    grid = _table_in(partial(delimited_rows, source, delimiter), recognise, source.mapping)
+    if grid:
+        grid.delimiter = delimiter
+    return grid
 
 
-def workbook_grid(path: Path, recognise: Recogniser, wanted: str) -> Grid:
-    """The sheet that names the most analytes. If another comes close, the user must choose."""
-    best: list[_Sheet] = []
-    refusals: list[tuple[int, InvalidInputError]] = []
-    for name, rows, merges in visible_sheets(path):
-        count, read = _table_in(rows, recognise, "", merges)
+def _in_workbook(source: Source, recognise: Recogniser, wanted: str) -> Grid | None:
+    """The sheet that is asked for, or the only one that holds such a table."""
+    tables: dict[str, tuple[Sheet, Grid | InvalidInputError]] = {}
+    others = []
+    for sheet, is_only in sheets_of(source):
+        figures = sum(is_figure(it) for _, own in islice(sheet.rows(), SAMPLE_ROWS) for it in own)
         try:
-            found = [_Sheet(_promise(grid := read()), count, name, grid)] if count else []
+            grid = _table_in(sheet.rows, recognise, source.mapping, sheet.merges)
+            if grid and (is_only or _has_samples(grid, recognise)):
+                tables[sheet.name] = sheet, grid
         except InvalidInputError as error:
-            refusals.append((count, type(error)(f"{error.cause} (sheet {name!r})", error.field)))
-        else:
-            best = sorted(best + found, key=lambda sheet: sheet[:2], reverse=True)[:2]
-    for count, refusal in refusals:  # it may be the sheet that was meant
-        if not best or best[0].promise != _DATA or 2 * count > best[0].name_count:
-            raise refusal
-    if not best:
-        raise _no_header(wanted)
-    first, *others = best
-    for other in others:
-        if other.promise == first.promise != _WORDS and 2 * other.name_count > first.name_count:
-            raise InvalidInputError(
-                f"the sheets {first.name!r} and {other.name!r} both hold a table of {wanted}; "
-                "hide or delete the one that is not meant",
-                "file",
-            )
-    return first.grid
+            if is_only or figures > 1:
+                tables[sheet.name] = sheet, error
+        if figures and sheet.name not in tables:
+            others.append(sheet.name)
+    if len(tables) > 1:
+        cause = f"the sheets {listed(tables)} each hold a table of {wanted}"
+        raise InvalidInputError(f"{cause}; choose one with --sheet, or the mapping's sheet", "file")
+    for sheet, found in tables.values():
+        if isinstance(found, InvalidInputError):
+            raise type(found)(f"{found.cause} (sheet {sheet.name!r})", found.field)
+        lines, columns = sheet.formats.hidden_lines, sheet.hidden_columns
+        if found.layout == "rows":
+            found.hidden, lines = lines, set()
+        elif found.layout == "columns":
+            found.hidden, columns = {at + 1 for at in columns}, []
+        unseen = {
+            "sheets not read": others,
+            "hidden lines, read like the others": sorted(lines),
+            "hidden columns, read like the others": [at + sheet.left + 1 for at in columns],
+        }
+        found.account.remarks += [f"{what}: {listed(own)}" for what, own in unseen.items() if own]
+        return found
+    return None
 
 
-def _promise(grid: Grid) -> int:
-    """One column of figures beside the analytes is more often their limits or molar masses."""
-    samples = [cells for line, cells in grid.sample if line not in grid.no_samples]
-    if not samples or not grid.numeric_columns():
-        return _WORDS
-    figures = sum(any(map(is_number, cells[1:])) for cells in samples)
-    return _LOOK_UP if grid.is_turned and figures <= 1 else _DATA
+def _has_samples(grid: Grid, recognise: Recogniser) -> bool:
+    named = [at for at, heading in enumerate(grid.typed) if recognise(heading)]
+    rows = (cells for line, cells in grid.sample if line not in grid.faults)
+    return any(is_figure(cells[at]) for cells in rows for at in named if at < len(cells))
 
 
-def _no_header(wanted: str) -> InvalidInputError:
-    return InvalidInputError(
-        f"found no header that names {wanted} in the first {SAMPLE_ROWS} rows; "
-        "the table needs a column for each of them",
-        "file",
-    )
+def _without(rows: Rows, lines: set[int]) -> Rows:
+    return (lambda: (row for row in rows() if row[0] not in lines)) if lines else rows
+
+
+def _long_header(sample: list[Row], mapping: FileMapping) -> int | None:
+    for index, (_, cells) in enumerate(sample):
+        if not any(map(is_number, cells)) and long_roles(list(map(as_text, cells)), mapping):
+            return index
+    return None
+
+
+def _long_grid(names: list[str], rows: Iterator[Row], mapping: FileMapping, own: Account) -> Grid:
+    header, table, faults = pivot(names, rows, mapping, own)
+    return Grid(header, table.__iter__, mapping, own, "long", faults=faults)
 
 
 def _table_in(
-    rows: Callable[[], Iterator[Row]],
-    recognise: Recogniser,
-    delimiter: str,
-    merges: Merges = no_merges,
-) -> tuple[int, Callable[[], Grid]]:
-    """How many names the table has, and a function that reads its header or refuses it."""
+    rows: Rows, recognise: Recogniser, mapping: FileMapping, merges: Merges = no_merges
+) -> Grid | None:
+    rows, account = _without(rows, mapping.ignored_lines), Account(mapping.ignored_lines)
     sample = list(islice(rows(), SAMPLE_ROWS))
     count, index = find_header(sample, recognise)
     count_down, column = column_of_names(sample, recognise)
     has_more_down = count_down > max(count, 1)
-
-    def read() -> Grid:
+    if (start := _long_header(sample, mapping)) is not None:
+        above, names = sample[:start], list(map(as_text, sample[start][1]))
+        grid = _long_grid(names, islice(rows(), start + 1, None), mapping, account)
+    elif not (count or has_more_down):
+        return None
+    else:
         is_upright = count_down > 1 and stands_upright(
             sample[index:], column, recognise, has_more_down=has_more_down
         )
-        if is_turned := has_more_down and not is_upright:
-            above, table = turned_rows(rows, column, recognise)
-            header = read_header(table, 0, recognise)
-        else:
-            above, header = sample[:index], read_header(sample, index, recognise, merges)
-        title = title_of(above)
-        start = len(header.rows) + (0 if is_turned else index)
-        others = no_samples(table[start:], header.named[0]) if is_turned else {}
-        notes: dict[int, Note] = {}
+        above, layout, faults = sample[:index], "rows", {}
+        if has_more_down and not is_upright:
+            above, sample = turned_rows(rows, column, recognise, mapping, account)
+            rows, index, layout, merges = sample.__iter__, 0, "columns", no_merges
+        header = read_header(sample, index, recognise, merges)
+        index += len(header.rows)
+        if layout == "columns":
+            faults = no_samples(sample[index:], header.named[0])
 
         def body() -> Iterator[Row]:
-            below = islice(table if is_turned else rows(), start, None)
-            return data_rows(below, header, recognise, notes)
+            return data_rows(islice(rows(), index, None), header, recognise, account)
 
-        return Grid(
-            header.headings, body, delimiter, title, is_turned, header.unsure, others, notes
-        )
-
-    return count_down if has_more_down else count, read
+        grid = Grid(header.headings, body, mapping, account, layout, "", header.unsure, faults)
+    grid.title = title_of(above)
+    for line, cells in above if grid.layout != "columns" else ():
+        account.pass_over(line, cells, is_title=True)
+    return grid

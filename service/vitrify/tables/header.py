@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable
 from itertools import accumulate
 from typing import NamedTuple
 
+from vitrify.chemistry.units import Unit
 from vitrify.errors import TooLargeError
-from vitrify.tables.cells import Cell, Row, as_text, is_number, is_words
+from vitrify.tables.cells import Cell, Row, as_text, is_figure, is_number, is_words
 from vitrify.tables.headings import (
     MOLAR,
-    ScaledUnit,
     find_unit,
     key_of,
     split_heading,
@@ -36,9 +36,7 @@ class Header(NamedTuple):
 
 
 def name_in(cell: Cell, recognise: Recogniser) -> str | None:
-    if not isinstance(cell, str) or cell[:1].isdigit():
-        return None
-    return recognise(split_heading(cell[:200])[0])
+    return recognise(cell[:200]) if isinstance(cell, str) and not is_figure(cell) else None
 
 
 def names_in(cells: Iterable[Cell], recognise: Recogniser) -> list[str]:
@@ -56,9 +54,7 @@ def has_figures(cells: list[Cell]) -> bool:
 
 
 def states_units(cells: list[Cell]) -> bool:
-    return not has_figures(cells) and any(
-        find_unit(text) or MOLAR.fullmatch(text) for text in map(as_text, cells[1:])
-    )
+    return not has_figures(cells) and any(find_unit(as_text(cell)[:64]) for cell in cells[1:])
 
 
 def no_merges(_line: int) -> list[range]:
@@ -136,10 +132,8 @@ def _without_metadata(texts: list[str]) -> list[str]:
     kept, label = list(texts), ""
     for column in filled:
         text, pair = texts[column], f"{label} {texts[column]}"
-        is_initials = len(text) == 2 and text.isalpha() and text.isupper()
         is_for_all = is_sole and is_unit_label(label) and units_in_title(pair)
-        is_other = not without_other_quantities(pair).endswith(text)
-        if is_other or is_for_all or (is_initials and is_sole and label):
+        if is_for_all or not without_other_quantities(pair).endswith(text):
             kept[column] = "-"
         label = text
     return kept
@@ -148,7 +142,7 @@ def _without_metadata(texts: list[str]) -> list[str]:
 def _spread_units(
     header: Header,
     texts: list[str],
-    elsewhere: set[ScaledUnit | None],
+    elsewhere: set[Unit | None],
     merged: Callable[[], list[range]],
     *,
     is_above: bool = False,

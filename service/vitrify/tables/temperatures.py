@@ -2,20 +2,20 @@
 
 import re
 
-from vitrify.chemistry.property_units import PropertyUnit
 from vitrify.chemistry.spelling import plain
+from vitrify.chemistry.units import Unit
 from vitrify.tables.glasses import GlassTable
 
 _TEMPERATURE = re.compile(
     r"(?<![\d.,])(?P<range>\d+ ?(?:-|to) ?)?(?P<number>\d,\d{3}|\d{2,4}(?:[.,]\d{1,2})?) ?"
     r"(?:[°o]|deg(?:rees?)?\.?)? ?(?P<unit>c|celsius|k|kelvin|f|fahrenheit)(?![a-z\d])"
 )
-CELSIUS = PropertyUnit.of("°C")
+CELSIUS = Unit.of("°C")
 
 
 def celsius_of(table: GlassTable, column: str) -> float | None:
     """As in `viscosity at 1150 °C (Pa.s)` or `eta_1423K`. None for a range, or for several."""
-    if PropertyUnit.of(table.unit(column) or "").quantity == "temperature":
+    if Unit.of(table.unit(column) or "").quantity == "temperature":
         return None  # `T_13_C (°C)` is a temperature, and was not measured at one
     text = " ".join(plain(table.heading(column)[:200]).lower().replace("_", " ").split())
     found = list(_TEMPERATURE.finditer(text))

@@ -1,22 +1,23 @@
 """Tables with a row for each analyte and a column for each sample, as laboratories report them."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator
 
 from vitrify.errors import InvalidInputError, TooLargeError
-from vitrify.tables.body import note_in, statistic_in
+from vitrify.tables.account import Account, ColumnReading
+from vitrify.tables.body import statistic_in
 from vitrify.tables.cells import Cell, Row, as_text, is_number, is_words, quoted
 from vitrify.tables.header import Recogniser, is_unit_label, name_in, names_in, states_units
 from vitrify.tables.limits import MOST_COLUMNS
+from vitrify.tables.mapping import FileMapping
 
 _FIRST_COLUMNS = 10
 _MOST_CELLS = 2_000_000
-_REMARKS = re.compile(r"#|no\.?|(note|remark|comment|method|flag|qualifier)s?", re.IGNORECASE)
+_REMARKS = re.compile(r"#|no\.?|(note|remark|comment|method)s?", re.IGNORECASE)
+_QUALIFIER = re.compile(r"(flag|qual|qualifier)s?|q", re.IGNORECASE)
 _OVER_NAMES = re.compile(
-    r"(analyte|element|oxide|component|constituent|species|parameter)s?\b.*", re.IGNORECASE
+    r"(analyte|element|oxide|component|constituent|species|parameter|concentration)s?\b.*", re.I
 )
-_RESULT = re.compile(r"(result|value|conc|concentration|amount)s?\b.*", re.IGNORECASE)
 _NO_SAMPLE = re.compile(
     r"±|\+/?-|σ|(?<![a-z])(unc|uncert\w*|err|errors?|sigma|r?sd|st(d|andard)?\W*dev\w*|precision"
     r"|[mfa]w|g/mol|(mol\w*|atomic|formula)\W+(mass|weight|wt|number)|charge|valence|factors?"
@@ -74,65 +75,62 @@ def stands_upright(
 def no_samples(rows: list[Row], first_name: int) -> dict[int, str]:
     """The turned rows whose headings show them to be no samples, each with the cause."""
     heads = {line: list(filter(None, map(as_text, cells[:first_name]))) for line, cells in rows}
-    results = {line for line, texts in heads.items() if any(map(_RESULT.fullmatch, texts))}
     has_headings = any(heads.values())
     causes = {}
     for line, texts in heads.items():
         if not texts and has_headings:
             causes[line] = "the column has no heading; if it is a sample, give it an id"
         for text in texts:
-            if _NO_SAMPLE.search(text) or statistic_in(text) or (results and line not in results):
+            if _NO_SAMPLE.search(text) or statistic_in(text):
                 causes[line] = f"{quoted(text)} names no sample; if it is one, give it another id"
     return causes
 
 
 def turned_rows(
-    rows: Callable[[], Iterator[Row]], column: int, recognise: Recogniser
+    rows: Callable[[], Iterator[Row]],
+    column: int,
+    recognise: Recogniser,
+    mapping: FileMapping,
+    account: Account,
 ) -> tuple[list[Row], list[Row]]:
     """What stands above the first name, and the columns as numbered rows, `column` first."""
-    lines, is_whole = _first_rows(rows())
-    width = max(len(cells) for _, cells in lines)
-    if is_whole := is_whole and len(lines) * width <= _MOST_CELLS:
-        lines = [(line, [*cells, *[""] * (width - len(cells))]) for line, cells in lines]
+    lines = _padded(rows())
     named = [
-        (row, name)
+        row
         for row, (_, cells) in enumerate(lines)
-        if _count(cells) > 1 and column < len(cells) and (name := name_in(cells[column], recognise))
+        if _count(cells) > 1 and name_in(cells[column], recognise)
     ]
-    ((commonest, _),) = (counts := Counter(name for _, name in named)).most_common(1)
-    if len(named) >= 1.5 * len(counts):
-        raise InvalidInputError(
-            f"{commonest} and others are named in several rows; pivot the table, "
-            "so that each sample is one row or one column",
-            "file",
-        )
-    if not is_whole:
-        raise TooLargeError("the table is too large to turn; give each sample a row", "file")
-    start = named[0][0]
+    start = named[0]
     # A title has few cells. A row of ids, dates or sizes is as full as those of the analytes.
     head = [
-        _with_unit_label(cells, column)
-        for row, (_, cells) in enumerate(lines[:start])
+        (line, _with_unit_label(cells, column))
+        for row, (line, cells) in enumerate(lines[:start])
         if row == start - 1 or 2 * _count(cells) > _count(lines[start][1])
     ]
-    if ids := next((cells for cells in head if _holds_ids(cells, column)), None):
-        head = [ids, *(it for it in head if it is not ids and not _is_metadata(it, ids, column))]
-    body = _one_block(head, lines[start:], column, {row - start for row, _ in named})
-    kept = [cells for cells in (*head, *body) if _count(cells) > bool(as_text(cells[column]))]
-    turned: list[Row] = list(enumerate(map(list, zip(*kept, strict=True)), 1))
-    header = turned.pop(column)
-    units = [row for row in turned if states_units(row[1])]
-    samples = [
-        (number, cells)
-        for number, cells in turned
-        if (number, cells) not in units and _is_sample(cells, is_left=number <= column)
-    ]
+    if ids := next((it for it in head if _OVER_NAMES.fullmatch(as_text(it[1][column]))), None):
+        head = [ids, *(it for it in head if it != ids and not _is_metadata(it[1], ids[1], column))]
+    body = _one_block([it for _, it in head], lines[start:], column, {it - start for it in named})
+    kept = {
+        at: cells
+        for at, cells in (*head, *body)
+        if _count(cells) > (not _count(cells[column + 1 :]))
+    }
+    for line, cells in lines:
+        if line not in kept and cells not in kept.values():
+            account.pass_over(line, cells, is_title=line < lines[start][0])
+    turned: list[Row] = list(enumerate(map(list, zip(*kept.values(), strict=True)), 1))
+    header, units, samples = turned.pop(column), [], []
+    for number, cells in turned:
+        top, is_left = as_text(cells[0]), number <= column
+        if _REMARKS.fullmatch(top) or (top and not mapping.heading(top)):
+            account.columns.append(ColumnReading(top))
+        elif _QUALIFIER.fullmatch(top) and _count(cells) > 1:
+            account.refuse_column(top, "write a detection limit in the result itself, as <0.01")
+        elif states_units(cells):
+            units.append((number, cells))
+        elif _count(cells) and (not is_left or any(map(is_number, cells[1:]))):
+            samples.append((number, cells))
     return lines[:start], [header, *units, *samples]
-
-
-def _holds_ids(cells: list[Cell], column: int) -> bool:
-    texts = list(map(as_text, cells))
-    return bool(_OVER_NAMES.fullmatch(texts[column])) and not any(map(_RESULT.fullmatch, texts))
 
 
 def _is_metadata(cells: list[Cell], ids: list[Cell], column: int) -> bool:
@@ -144,61 +142,45 @@ def _is_metadata(cells: list[Cell], ids: list[Cell], column: int) -> bool:
 def _with_unit_label(cells: list[Cell], column: int) -> list[Cell]:
     """A row that gives each sample's unit may not say so."""
     label = as_text(cells[column])
-    is_general = not label or _OVER_NAMES.fullmatch(label) or _RESULT.fullmatch(label)
-    if not is_general or not states_units(cells):
+    if (label and not _OVER_NAMES.fullmatch(label)) or not states_units(cells):
         return cells
     return [*cells[:column], "unit", *cells[column + 1 :]]
 
 
 def _one_block(
     head: list[list[Cell]], lines: list[Row], column: int, named: set[int]
-) -> Iterator[list[Cell]]:
-    """Refuses a line after which the columns may hold other samples or other units."""
+) -> Iterator[Row]:
+    """Leaves out notes, and refuses a line after which the columns may hold other samples."""
     numeric = {at for row in named for at, cell in enumerate(lines[row][1]) if is_number(cell)}
     ids = [[cells[at] for at in numeric] for cells in head]
     labels, last = {as_text(cells[column]) for cells in head}, max(named)
     for row, (line, cells) in enumerate(lines):
         if row not in named:
             values = [cells[at] for at in numeric]
-            is_note = not any(map(is_number, values)) and not is_unit_label(cells[column])
-            if cells in head:
+            is_wordy = not any(map(is_number, values))
+            is_note = is_wordy and not is_unit_label(cells[column]) and states_units(["", *values])
+            if cells in head or is_note or (is_wordy and values in ids):
                 continue
-            if is_note and note_in(cells):
-                cause = f"line {line} names a unit; give the units in a column named unit instead"
-                raise InvalidInputError(cause, "file")
-            if _count(values) and values in ids and not any(map(is_number, values)):
-                continue  # the same samples, in the same order
+            is_heading = as_text(cells[column]) in labels or set(values) in map(set, ids)
             if (
                 row < last
                 and _count(values)
-                and (
-                    as_text(cells[column]) in labels
-                    or any(set(values) == set(own) for own in ids)
-                    or (any(map(is_words, values)) and not any(map(is_number, values)))
-                )
+                and (is_heading or (is_wordy and any(map(is_words, values))))
             ):
                 cause = f"line {line} gives other headings; give each table a file of its own"
                 raise InvalidInputError(cause, "file")
-        yield cells
+        yield line, cells
 
 
-def _first_rows(rows: Iterator[Row]) -> tuple[list[Row], bool]:
-    """As many as can be turned, and whether those are all."""
-    taken, cell_count = [], 0
+def _padded(rows: Iterator[Row]) -> list[Row]:
+    lines, width = [], 0
     for row in rows:
-        taken.append(row)
-        cell_count += len(row[1])
-        if cell_count > _MOST_CELLS or len(taken) > MOST_COLUMNS:
-            return taken, False
-    return taken, True
+        lines.append(row)
+        width = max(width, len(row[1]))
+        if len(lines) * width > _MOST_CELLS or len(lines) > MOST_COLUMNS:
+            raise TooLargeError("the table is too large to turn; give each sample a row", "file")
+    return [(line, [*cells, *[""] * (width - len(cells))]) for line, cells in lines]
 
 
 def _count(cells: list[Cell]) -> int:
     return sum(map(bool, map(as_text, cells)))
-
-
-def _is_sample(cells: list[Cell], *, is_left: bool) -> bool:
-    """Not a column of remarks, nor one of groups or running numbers before the names."""
-    if not _count(cells) or _REMARKS.fullmatch(as_text(cells[0])):
-        return False
-    return not is_left or any(map(is_number, cells[1:]))

@@ -3,7 +3,9 @@
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile, ZipFile
 
 from vitrify.errors import InvalidInputError, TooLargeError
@@ -26,12 +28,18 @@ _UNCALCULATED = re.compile(
 _ZERO_FORMULA = re.compile(rb'<c r="(\w+)"[^<>]*><f[^<>]*(?:/>|>[^<]*</f>)<v>0</v>')
 
 
-def check_size(path: Path) -> None:
+@contextmanager
+def damage_explained() -> Iterator[None]:
+    faults = (zlib.error, EOFError, RuntimeError, ValueError, OSError, LookupError, StopIteration)
     try:
-        with ZipFile(path) as archive:
-            _check_archive(archive)
-    except (BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError):
+        yield
+    except (BadZipFile, ParseError, *faults):
         raise InvalidInputError("the workbook is damaged or has a password", "file") from None
+
+
+def check_size(path: Path) -> None:
+    with damage_explained(), ZipFile(path) as archive:
+        _check_archive(archive)
 
 
 def _check_archive(archive: ZipFile) -> None:
@@ -45,18 +53,18 @@ def _check_archive(archive: ZipFile) -> None:
     string_sizes: list[int] = []
     for name in archive.namelist():
         if name.lower() == _STRINGS:
-            for block in _blocks(archive, name, b"si>"):
+            for block in blocks(archive, name, b"si>"):
                 if (count := _STRING_COUNT.search(block)) and int(count[1]) > MOST_CELLS:
                     raise too_many_bytes()
                 string_sizes += map(len, re.split(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>", block)[:-1])
     # Programs that cannot calculate write 0 for each formula, and ask for a calculation on loading.
-    is_stale = any(b'fullCalcOnLoad="1"' in it for it in _blocks(archive, "xl/workbook.xml", b">"))
+    is_stale = any(b'fullCalcOnLoad="1"' in it for it in blocks(archive, "xl/workbook.xml", b">"))
     for name in archive.namelist():
         if name.lower() != _STRINGS:
-            _check_sheet(_blocks(archive, name, b"row>"), string_sizes, is_stale)
+            _check_sheet(blocks(archive, name, b"row>"), string_sizes, is_stale)
 
 
-def _blocks(archive: ZipFile, name: str, end_tag: bytes) -> Iterator[bytes]:
+def blocks(archive: ZipFile, name: str, end_tag: bytes) -> Iterator[bytes]:
     """A part in pieces that end on `end_tag`. It may not be larger than the archive says."""
     part = archive.getinfo(name)
     stated, size, rest = part.file_size, 0, b""
@@ -74,7 +82,7 @@ def _blocks(archive: ZipFile, name: str, end_tag: bytes) -> Iterator[bytes]:
     yield rest
 
 
-def _column_number(letters: bytes) -> int:
+def column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(letters.upper()[::-1]))
 
 
@@ -87,12 +95,12 @@ def _news(width: int) -> re.Pattern[bytes]:
     return re.compile(_FILLED_CELL + b'(?:[^r]*+r="%s\\2")*+' % known)
 
 
-def _check_sheet(blocks: Iterator[bytes], string_sizes: list[int], is_stale: bool) -> None:
+def _check_sheet(pieces: Iterator[bytes], string_sizes: list[int], is_stale: bool) -> None:
     height = width = text_bytes = 0
-    for block in blocks:
+    for block in pieces:
         if filled := _news(width).findall(block):
             letters, numbers = zip(*filled, strict=True)
-            width = max(width, *map(_column_number, set(letters)))
+            width = max(width, *map(column_number, set(letters)))
             height = max(height, *map(int, set(numbers)))
         if (_UNUSUAL_CELL.search(block) or b":c" in block) and _UNPLACED_CELL.search(block):
             rows = re.split(rb"</(?:\w+:)?row>", block)

@@ -18,6 +18,8 @@ class _Stored(Heading):
     """The name of the key that asked; null for the command line."""
     request: dict[str, Any]
     """What was solved, with all that it took from its batch, and without the defaults."""
+    notes: tuple[str, ...]
+    """What was ignored or assumed in the file that the feed came from, if it came from one."""
 
 
 class StillToAdd(Spec):
@@ -79,6 +81,7 @@ def describe(service: Service, stored: StoredOutcome | UnreadRow) -> Formulation
         "plant_version": source.plant_version,
         "request": stored.request.model_dump(mode="json", exclude_defaults=True),
         "status": outcome.status,
+        "notes": outcome.notes,
     }
     alarms = list(source.alarms)
     if outcome.status == "optimal":

@@ -14,10 +14,11 @@ from vitrify.formulation.vessel import Vessel
 from vitrify.pool.scratch import scratch_folder
 from vitrify.store import batches, jobs
 from vitrify.store.batches import Chunk
-from vitrify.tables.grid import kind_of
+from vitrify.tables.source import Source
 from vitrify.usecases.aside import Call, aside
 from vitrify.usecases.batch_splitting import BatchRequest, split_chunks, split_file
 from vitrify.usecases.documents import validate
+from vitrify.usecases.mappings import AskedMapping
 from vitrify.usecases.service import Service
 from vitrify.usecases.steps.heels import with_heel
 
@@ -33,7 +34,7 @@ class FeedFile(NamedTuple):
     path: Path
     name: str | None
     """The user's name for it."""
-    unit: str | None
+    mapping: AskedMapping
     options: Mapping[str, object]
     """Fields of `Options` that were given beside the file."""
 
@@ -55,18 +56,18 @@ def staged_batch(service: Service, file: FeedFile) -> Iterator[tuple[str, BatchR
 
 
 def _split(service: Service, file: FeedFile, target: Path) -> tuple[BatchRequest, int]:
-    traces: list[str] = []
+    plant, traces = validate(Options, file.options).plant, dict[str, str]()
+    source = Source(file.path, file.name, file.mapping.resolved(service, plant))
     with suppress(ConflictError):  # with no default plant, the file may still name one
-        plant = validate(Options, file.options).plant
-        traces = list(service.site(service.serving_set_id(plant)).plant.traces)
-    with _reader(service, file) as run:
-        arguments = (file.path, file.name, file.unit, file.options)
+        traces = service.site(service.serving_set_id(plant)).plant.trace_units
+    with _reader(service, source) as run:
+        arguments = (source, file.options)
         request = run(split_file, *arguments, traces, target)
         model_set_id = service.serving_set_id(request.options.plant)
         site = service.site(model_set_id)
-        if list(site.plant.traces) != traces or not site.smooth:
+        if site.plant.trace_units != traces or not site.smooth:
             usual_engine = choose_engine(site, Options(), for_batch=True)
-            request = run(split_file, *arguments, list(site.plant.traces), target, usual_engine)
+            request = run(split_file, *arguments, site.plant.trace_units, target, usual_engine)
     options = with_heel(service, request.options, model_set_id)
     request = request.model_copy(update={"options": options})
     for check_options in (Demands.of, Vessel.of, choose_engine):
@@ -74,10 +75,10 @@ def _split(service: Service, file: FeedFile, target: Path) -> tuple[BatchRequest
     return request, model_set_id
 
 
-def _reader(service: Service, file: FeedFile) -> AbstractContextManager[Call]:
+def _reader(service: Service, file: Source) -> AbstractContextManager[Call]:
     """A small workbook may unpack to far more, so a server gives it to a worker that is warm."""
     is_small, pool = file.path.stat().st_size <= _FEW_BYTES, service.pool
-    if not (pool and is_small and kind_of(file.path, file.name) == "workbook"):
+    if not (pool and is_small and file.kind == "workbook"):
         return aside(service, is_light=is_small)
 
     def run(function: Callable[..., _Result], *args: object) -> _Result:

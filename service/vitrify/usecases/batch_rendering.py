@@ -69,7 +69,7 @@ class ResultLayout:
 
 
 def _notes(outcome: Outcome, alarms: str) -> str | None:
-    notes = []
+    notes = list(outcome.notes)
     if outcome.below_detection:
         notes.append(f"below detection: {', '.join(outcome.below_detection)}")
     if outcome.counted_as_others:

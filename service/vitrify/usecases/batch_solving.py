@@ -15,7 +15,7 @@ from vitrify.formulation.request import Options
 from vitrify.formulation.site import Site
 from vitrify.store.outcome_rows import NewRow
 from vitrify.tables.documents import printable
-from vitrify.tables.feeds import FeedRow, lone_rows, read_chunk, read_lone_row
+from vitrify.tables.feeds import FeedRow, lone_rows, read_chunk, read_rows
 from vitrify.usecases.batch_tally import Tally
 
 logger = logging.getLogger(__name__)
@@ -62,7 +62,7 @@ def solve_chunk(
 
 def solve_row(site: Site, row: object, options: Options, time_limit_s: float) -> Outcome:
     """Read and solve again a row that was stored as typed."""
-    return _outcomes(site, [read_lone_row(row)], options, time_limit_s)[0]
+    return _outcomes(site, read_rows(row), options, time_limit_s)[0]
 
 
 def solve_each(
@@ -90,5 +90,6 @@ def _outcomes(
         outcome = next(solved) if row.feed else Outcome("invalid", message=row.error or "")
         if outcome.status == "invalid":
             outcome.message = printable(f"{outcome.message} ({row.axis} {row.line} of the file)")
+        outcome.notes = row.notes
         outcomes.append(outcome)
     return outcomes

@@ -2,7 +2,7 @@
 
 import hashlib
 import pickle
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from vitrify.engines.catalogue import engine_named
@@ -10,6 +10,7 @@ from vitrify.formulation.request import Options
 from vitrify.spec import Spec
 from vitrify.tables.documents import printable
 from vitrify.tables.feeds import FeedTable
+from vitrify.tables.source import Source
 from vitrify.usecases.documents import validate
 from vitrify.usecases.feed_file import merged_options
 
@@ -24,6 +25,8 @@ class BatchRequest(Spec):
     """How many rows the file has."""
     ignored_columns: tuple[str, ...]
     """Columns that were not read, such as notes and dates."""
+    notes: tuple[str, ...] = ()
+    """All that was ignored or assumed in the file as a whole. Each result has these, and its own."""
     chunk_rows: int
     """How many feeds are solved and stored together."""
     sha256: str
@@ -35,16 +38,14 @@ class BatchRequest(Spec):
 
 
 def split_file(
-    path: Path,
-    name: str | None,
-    unit: str | None,
+    source: Source,
     given: Mapping[str, object],
-    traces: Collection[str],
+    traces: Mapping[str, str],
     target: Path,
     usual_engine: str = "sqp",
 ) -> BatchRequest:
     """Write the chunks to `target`. `given` are options from outside the file."""
-    table = FeedTable.open(path, name=name, unit=unit, traces=traces)
+    table = FeedTable.open(source, traces)
     options = validate(Options, merged_options(table.options, given))
     engine = options.engine_asked or usual_engine
     chunk_rows = engine_named(engine).chunk_rows
@@ -55,9 +56,10 @@ def split_file(
             pickle.dump(chunk, file)
     return BatchRequest(
         options=options.model_copy(update={"engine": engine}),
-        file_name=printable(name[-200:]) if name else None,
+        file_name=printable(source.name[-200:]) if source.name else None,
         feeds=table.row_count,
         ignored_columns=tuple(printable(column[:200]) for column in table.ignored_columns),
+        notes=table.notes,
         chunk_rows=chunk_rows,
         sha256=digest.hexdigest(),
     )

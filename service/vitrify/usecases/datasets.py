@@ -13,6 +13,8 @@ from vitrify.store import datasets
 from vitrify.store.datasets import Content, Dataset, NewDataset
 from vitrify.store.parsed_table import ParsedTable
 from vitrify.tables.documents import printable
+from vitrify.tables.mapping import FileMapping
+from vitrify.tables.source import AS_IT_IS
 from vitrify.usecases.aside import run_aside
 from vitrify.usecases.service import Service
 
@@ -30,13 +32,20 @@ class DatasetChoice(Spec):
     """Left out, the latest."""
 
 
-def add_dataset(service: Service, new: NewDataset, path: Path, file_name: str, by: str) -> Dataset:
+def add_dataset(
+    service: Service,
+    new: NewDataset,
+    path: Path,
+    file_name: str,
+    by: str,
+    mapping: FileMapping = AS_IT_IS,
+) -> Dataset:
     """Refuses rows that are known to be simulated under any other origin."""
     if path.stat().st_size > MOST_DATASET_BYTES:
         raise TooLargeError(f"a dataset is at most {MOST_DATASET_BYTES / 1e6:g} MB", "file")
     file_name = printable(file_name.replace("\\", "/").rpartition("/")[2])[-200:]
     simulated = {} if new.origin == "simulated" else simulated_tables(service)
-    content = run_aside(service, _read, path, file_name, simulated)
+    content = run_aside(service, _read, path, file_name, mapping, simulated)
     with service.database.write_catalogue() as connection:
         return datasets.add_version(connection, new, content, by)
 
@@ -92,8 +101,10 @@ def _rows(table: ParsedTable) -> Rows:
     return Rows(table.components, table.glasses, columns)
 
 
-def _read(path: Path, file_name: str, simulated: Mapping[str, bytes]) -> Content:
-    content = Content.read(path, file_name)
+def _read(
+    path: Path, file_name: str, mapping: FileMapping, simulated: Mapping[str, bytes]
+) -> Content:
+    content = Content.read(path, file_name, mapping)
     if copy := simulated_row(ParsedTable.from_bytes(content.parsed), simulated):
         raise ConflictError(f"{copy}: leave such rows out, or give the origin `simulated`")
     return content

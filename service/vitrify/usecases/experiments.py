@@ -15,9 +15,11 @@ from vitrify.learning.experiments.request import (
 from vitrify.learning.experiments.suggestion import NOTICE, Experiment
 from vitrify.store import jobs
 from vitrify.store.jobs import Job, JobHeading
-from vitrify.tables.feeds import FeedTable, read_chunk
+from vitrify.tables.feeds import FeedTable, all_notes
+from vitrify.tables.source import Source
 from vitrify.usecases.documents import validate
 from vitrify.usecases.feed_file import merged_options
+from vitrify.usecases.mappings import AskedMapping
 from vitrify.usecases.service import Service
 
 JOB_KIND = "experiments"
@@ -46,21 +48,26 @@ class Experiments(JobHeading):
 
 
 def read_request(
-    service: Service, path: Path, unit: str | None, options: Mapping[str, object]
-) -> ExperimentRequest:
-    """From a table of feeds. One bad row refuses it, since every feed shapes the answer."""
-    table = FeedTable.open(path, unit=unit)
-    given = merged_options(table.options, options)
-    plant = validate(Conditions, {"plant": given.get("plant")}).plant
-    if traces := service.site(service.serving_set_id(plant)).plant.traces:
-        table = FeedTable.open(path, unit=unit, traces=traces)
+    service: Service, path: Path, mapping: AskedMapping, options: Mapping[str, object]
+) -> tuple[ExperimentRequest, tuple[str, ...]]:
+    """From a table of feeds, with its notes. One bad row refuses it: each shapes the answer."""
+
+    def read(given: Mapping[str, object]) -> FeedTable:
+        plant = validate(Conditions, {"plant": given.get("plant")}).plant
+        traces = service.site(service.serving_set_id(plant)).plant.trace_units
+        return FeedTable.open(Source(path, None, mapping.resolved(service, plant)), traces)
+
+    given = merged_options(read(options).options, options)
+    table = read(given)  # the file itself may name the plant
     if table.row_count > MOST_FEEDS:
         raise TooLargeError(f"it holds {table.row_count} feeds; the most is {MOST_FEEDS}", "file")
-    rows = read_chunk(next(table.chunks(MOST_FEEDS)))
+    rows = table.first(MOST_FEEDS)
     for row in rows:
         if row.error:
             raise InvalidInputError(row.error, f"line {row.line}")
-    return validate(ExperimentRequest, given | {"feeds": [row.feed for row in rows]})
+    return validate(ExperimentRequest, given | {"feeds": [row.feed for row in rows]}), all_notes(
+        rows
+    )
 
 
 def check_request(service: Service, request: ExperimentRequest) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from vitrify.chemistry.feed import SIZES
 from vitrify.errors import InvalidInputError
 from vitrify.formulation.request import OptimizeRequest
-from vitrify.tables.feed_rows import DEFAULT_GLASS_MASS_KG
+from vitrify.tables.feed_rows import DEFAULT_GLASS_MASS_KG, DEFAULT_SIZE
 from vitrify.usecases.documents import MAX_REQUEST_BYTES, parse_json, validate
 
 
@@ -22,12 +22,14 @@ def holds_one_request(path: Path) -> bool:
     return isinstance(document, dict) and "feeds" not in document
 
 
-def read_request(path: Path, unit: str | None, options: Mapping[str, object]) -> OptimizeRequest:
-    """A whole request, or a bare feed. `unit` serves if the feed names none."""
+def read_request(
+    path: Path, unit: str | None, options: Mapping[str, object]
+) -> tuple[OptimizeRequest, tuple[str, ...]]:
+    """A whole request or a bare feed, and what was assumed. `unit` serves if it names none."""
     document = parse_json(path.read_bytes())
     if not isinstance(document, dict) or document.keys().isdisjoint({"feed", "corrects"}):
         document = {"feed": document}
-    feed = document.get("feed")
+    feed, notes = document.get("feed"), tuple[str, ...]()
     if isinstance(feed, dict):
         if unit is None and "unit" not in feed:
             raise InvalidInputError("the file names no unit: add one, or pass --unit", "feed.unit")
@@ -35,8 +37,8 @@ def read_request(path: Path, unit: str | None, options: Mapping[str, object]) ->
         if unit is not None and own_unit.strip().lower() != unit.strip().lower():
             raise InvalidInputError(f"the file says {own_unit}, but --unit is {unit}", "feed.unit")
         if "corrects" not in document and all(feed.get(size) is None for size in SIZES):
-            feed["glass_mass_kg"] = DEFAULT_GLASS_MASS_KG
-    return validate(OptimizeRequest, merged_options(document, options))
+            feed["glass_mass_kg"], notes = DEFAULT_GLASS_MASS_KG, (DEFAULT_SIZE,)
+    return validate(OptimizeRequest, merged_options(document, options)), notes
 
 
 def merged_options(own: Mapping[str, object], given: Mapping[str, object]) -> dict[str, object]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vitrify.chemistry.property_units import same_unit
+from vitrify.chemistry.units import same_unit
 from vitrify.errors import InvalidInputError
 from vitrify.learning.misfit import misfit_on_own_rows, misfit_on_rows_of
 from vitrify.learning.record import target_of

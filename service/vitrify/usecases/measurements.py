@@ -16,7 +16,9 @@ from vitrify.store import measurements as store
 from vitrify.store.measurements import Decision, Measurement, MeasurementPage, Review
 from vitrify.store.schema import now
 from vitrify.tables.headings import key_of, split_heading
+from vitrify.tables.mapping import FileMapping
 from vitrify.tables.measurements import read_measurement_table
+from vitrify.tables.source import AS_IT_IS, Source
 from vitrify.usecases.aside import aside
 from vitrify.usecases.documents import validate
 from vitrify.usecases.lifting import Change
@@ -37,6 +39,8 @@ class Receipt(Consequences):
     """One for each value, in the order sent."""
     repeated: int = 0
     """How many of them had been sent before, and changed nothing."""
+    notes: tuple[str, ...] = ()
+    """What was ignored or assumed in a file."""
 
 
 class FileOptions(Spec):
@@ -89,12 +93,18 @@ def add_measurements(service: Service, request: Specimens, by: str) -> Receipt:
 
 
 def add_file(
-    service: Service, path: Path, name: str | None, options: FileOptions, by: str
+    service: Service,
+    path: Path,
+    name: str | None,
+    options: FileOptions,
+    by: str,
+    mapping: FileMapping = AS_IT_IS,
 ) -> Receipt:
     site = service.site(service.serving_set_id(options.plant))
-    plant, headings = site.plant, _headings(site)
+    plant, headings = site.plant, property_headings(site)
     with aside(service, is_light=path.stat().st_size < _SMALL_FILE_BYTES) as call:
-        rows = call(read_measurement_table, path, name, tuple(headings), MOST_VALUES)
+        source = Source(path, name, mapping)
+        rows, _, notes = call(read_measurement_table, source, tuple(headings), MOST_VALUES)
     for line, document in rows.items():
         sent = document["values"]
         assert isinstance(sent, dict)
@@ -105,7 +115,7 @@ def add_file(
     documents = [{"source": options.source} | row | marked for row in rows.values()]
     try:
         request = validate(Specimens, {"measurements": documents, "plant": plant.name})
-        return add_measurements(service, request, by)
+        return add_measurements(service, request, by).model_copy(update={"notes": notes})
     except InvalidInputError as error:
         match (error.field or "").split(".", 2):
             case ["measurements", row, *rest]:
@@ -163,7 +173,7 @@ def list_measurements(service: Service, search: store.Search) -> MeasurementPage
         return store.page(connection, search)
 
 
-def _headings(site: Site) -> dict[str, str]:
+def property_headings(site: Site) -> dict[str, str]:
     """The property that each heading means: its own name, or its model's training column."""
     columns = {
         name: split_heading(target_of(served.model) or name)[0]

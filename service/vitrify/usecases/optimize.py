@@ -27,6 +27,7 @@ def optimize(
     caller: ApiKey | None = None,
     idempotency_key: str | None = None,
     *,
+    notes: tuple[str, ...] = (),
     on_stored: Callable[[Site, StoredOutcome], None] | None = None,
 ) -> Once[Formulation]:
     """Solve, commit, and only then answer. A failure stores nothing, and leaves the key free.
@@ -40,7 +41,7 @@ def optimize(
         outcome = service.run(
             step.model_set_id, tasks.until, deadline, tasks.solve_one, step.request
         )
-        outcome.adjusted = step.adjusted
+        outcome.adjusted, outcome.notes = step.adjusted, notes
         with service.database.write() as connection:
             stored = outcomes.add(
                 connection,

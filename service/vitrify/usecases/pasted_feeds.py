@@ -6,7 +6,9 @@ from vitrify.chemistry.feed import Feed
 from vitrify.errors import InvalidInputError
 from vitrify.pool.scratch import scratch_folder
 from vitrify.spec import Name, Spec
-from vitrify.tables.feeds import FeedTable, read_chunk
+from vitrify.tables.feeds import FeedTable, all_notes
+from vitrify.tables.source import Source
+from vitrify.usecases.mappings import AskedMapping
 from vitrify.usecases.service import Service
 
 MOST_FEEDS = 100
@@ -19,6 +21,8 @@ class PastedFeeds(Spec):
     """JSON, or delimited lines under a header, with up to 100 feeds."""
     unit: str | None = Field(None, max_length=32)
     """For analytes whose unit the text does not state."""
+    mapping: AskedMapping = AskedMapping()
+    """What its columns are, where the headings do not say."""
     plant: Name | None = None
     """The plant whose trace species are read. The default plant, if left out."""
 
@@ -31,18 +35,28 @@ class ReadFeeds(Spec):
     options: dict[str, object]
     """What a JSON request holds beside its feeds, unchecked."""
     ignored_columns: tuple[str, ...]
+    notes: tuple[str, ...]
+    """What was ignored or assumed."""
 
 
 def read_feeds(service: Service, pasted: PastedFeeds) -> ReadFeeds:
-    traces = service.site(service.serving_set_id(pasted.plant)).plant.traces
+    traces = service.site(service.serving_set_id(pasted.plant)).plant.trace_units
+    mapping = AskedMapping.of(pasted.mapping, pasted.unit).resolved(service, pasted.plant)
     with scratch_folder("pasted") as folder:
         path = folder / "pasted"
         path.write_bytes(pasted.text.encode())
-        table = FeedTable.open(path, unit=pasted.unit, traces=traces)
+        table = FeedTable.open(
+            Source(path, None, mapping.model_copy(update={"encoding": None})), traces
+        )
         if table.row_count > MOST_FEEDS:
             raise InvalidInputError(f"over {MOST_FEEDS} feeds: upload them as a batch", "text")
-        rows = [row for chunk in table.chunks(MOST_FEEDS) for row in read_chunk(chunk)]
+        rows = table.first(MOST_FEEDS)
     if errors := [row.error for row in rows if row.error]:
         raise InvalidInputError(errors[0])
     feeds = [row.feed for row in rows if row.feed]
-    return ReadFeeds(feeds=feeds, options=table.options, ignored_columns=table.ignored_columns)
+    return ReadFeeds(
+        feeds=feeds,
+        options=table.options,
+        ignored_columns=table.ignored_columns,
+        notes=all_notes(rows),
+    )

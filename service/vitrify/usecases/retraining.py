@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from vitrify.chemistry.property_units import same_unit
+from vitrify.chemistry.units import same_unit
 from vitrify.errors import ConflictError, InvalidInputError
 from vitrify.formulation.request import StepRequest
 from vitrify.formulation.site import ServedModel

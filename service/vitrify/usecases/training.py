@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, JsonValue, model_validator
 
 from vitrify.chemistry.components import OTHERS
-from vitrify.chemistry.property_units import same_unit
+from vitrify.chemistry.units import same_unit
 from vitrify.errors import InvalidInputError
 from vitrify.formulation.plant import Component, Text
 from vitrify.learning.groups import Group, group_column

@@ -21,6 +21,7 @@ from vitrify.usecases import batches as usecase
 from vitrify.usecases.batch_intake import FeedFile
 from vitrify.usecases.batch_results import ResultPage, Results
 from vitrify.usecases.batches import Batch, BatchPage
+from vitrify.usecases.mappings import AskedMapping
 
 router = guarded_router("batches")
 
@@ -53,11 +54,11 @@ async def create_batch(
 ) -> Response:
     """A feed a row. A bad or infeasible row gets its status and cause, and the others go on."""
     async with batch_form.upload_and_options(request) as (upload, options):
-        unit = str(options.pop("unit", "")) or None
+        mapping = AskedMapping.of(options.pop("mapping", ""), str(options.pop("unit", "")) or None)
 
         def submit() -> Response:
             with spooled(upload.file) as path:
-                file = FeedFile(path, upload.filename, unit, options)
+                file = FeedFile(path, upload.filename, mapping, options)
                 submitted = batch_jobs.submit_batch(service, file, caller, idempotency_key)
             return accepted(submitted, usecase.get_batch(service, submitted.answer.id), "batches")
 

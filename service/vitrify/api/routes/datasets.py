@@ -12,6 +12,7 @@ from vitrify.api.uploads import spooled
 from vitrify.spec import Name
 from vitrify.store.datasets import Dataset, NewDataset
 from vitrify.usecases import datasets as usecase
+from vitrify.usecases.mappings import MAPPING_AS_TEXT, AskedMapping
 
 router = guarded_router("datasets")
 
@@ -21,6 +22,9 @@ class DatasetUpload(NewDataset):
 
     file: UploadFile
     """CSV or xlsx, with a row a glass."""
+    mapping: str = MAPPING_AS_TEXT
+    plant: Name | None = None
+    """The plant that keeps the mapping, if not the default one."""
 
 
 @router.post(
@@ -38,8 +42,11 @@ def add_dataset(
 ) -> Response:
     """Keep a table for good. Rows known to be simulated are refused under any other origin."""
     new = NewDataset(name=upload.name, origin=upload.origin, source=upload.source)
+    mapping = AskedMapping.of(upload.mapping).resolved(service, upload.plant)
     with spooled(upload.file.file) as path:
-        dataset = usecase.add_dataset(service, new, path, upload.file.filename or "", caller.name)
+        dataset = usecase.add_dataset(
+            service, new, path, upload.file.filename or "", caller.name, mapping
+        )
     return created(dataset, "datasets", dataset.name, dataset.version)
 
 

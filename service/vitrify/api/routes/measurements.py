@@ -16,6 +16,7 @@ from vitrify.learning.specimen import Specimens
 from vitrify.store.measurements import Measurement, MeasurementPage, Search
 from vitrify.usecases import measurements as usecase
 from vitrify.usecases.documents import parse_json, validate
+from vitrify.usecases.mappings import MAPPING_AS_TEXT, AskedMapping
 from vitrify.usecases.measurements import FileOptions, Receipt
 
 router = guarded_router("learning")
@@ -23,9 +24,15 @@ router = guarded_router("learning")
 _MOST_FIELDS = 10
 
 
+class _Form(FileOptions):
+    """What holds for a whole file."""
+
+    mapping: str = MAPPING_AS_TEXT
+
+
 def _either_body() -> dict[str, Any]:
     """FastAPI describes one kind of body for a route, and this one takes two."""
-    form = schema_of(FileOptions)
+    form = schema_of(_Form)
     form.update(title="MeasurementUpload", required=["file"])
     form["properties"]["file"] = BINARY
     content = {
@@ -61,11 +68,14 @@ async def add_measurements(request: Request, service: TheService, caller: Caller
     async with request.form(max_files=1, max_fields=_MOST_FIELDS) as form:
         if not isinstance(upload := form.get("file"), UploadFile):
             raise InvalidInputError("send the measurements as a file in this field", "file")
-        options = validate(FileOptions, {k: v for k, v in form.items() if k != "file" and v})
+        options = validate(_Form, {k: v for k, v in form.items() if k != "file" and v})
 
         def add_file() -> Response:
+            mapping = AskedMapping.of(options.mapping).resolved(service, options.plant)
             with spooled(upload.file) as path:
-                receipt = usecase.add_file(service, path, upload.filename, options, caller.name)
+                receipt = usecase.add_file(
+                    service, path, upload.filename, options, caller.name, mapping
+                )
             return reply(receipt, status=201)
 
         return await run_in_threadpool(add_file)

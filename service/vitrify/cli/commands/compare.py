@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from vitrify.cli import registry
+from vitrify.cli.mapping_options import mapping_options
 
 if TYPE_CHECKING:
     from vitrify.learning.comparison import Comparison, ComparisonSettings
@@ -49,8 +50,10 @@ if TYPE_CHECKING:
     help="Write parity.png and calibration.png here.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list, and not a table.")
+@mapping_options
 def command(
     file: Path,
+    mapping: object,
     log: bool,
     models: tuple[str, ...],
     intervals: tuple[str, ...],
@@ -63,7 +66,7 @@ def command(
     """Judge models and intervals on the glasses in FILE, by cross-validation.
 
     FILE is a table with a row a glass: its oxides, and what was measured. Every sensible pairing
-    is tried unless you choose. Only --plant needs a database.
+    is tried unless you choose. Only --plant and --mapping need a database.
     """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
@@ -76,7 +79,9 @@ def command(
     from vitrify.learning.study import Study, in_parallel
     from vitrify.settings import read_settings
     from vitrify.tables.glasses import read_glass_table
+    from vitrify.tables.source import Source
     from vitrify.usecases.documents import validate
+    from vitrify.usecases.mappings import AskedMapping
 
     if trials is not None and not tune:
         raise click.UsageError("--trials needs --tune")
@@ -87,7 +92,11 @@ def command(
         "tuning": tune and {"search": tune, "trials": trials},
     }
     settings = validate(ComparisonSettings, {k: v for k, v in fields.items() if v is not None})
-    study = Study.of(read_glass_table(file), settings, _vacancy(settings))
+    asked = AskedMapping.of(mapping)
+    own = asked.resolved(registry.service() if asked.name else None, settings.plant)
+    table = read_glass_table(Source(file, None, own))
+    registry.show_notes(table.notes)
+    study = Study.of(table, settings, _vacancy(settings))
     if plots:
         plots.mkdir(parents=True, exist_ok=True)
     steps = study.steps()

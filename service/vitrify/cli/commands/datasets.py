@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from vitrify.cli import registry
+from vitrify.cli.mapping_options import mapping_options
 from vitrify.cli.registry import FILE, VERSION, checked_name
 
 
@@ -18,18 +19,26 @@ def command() -> None:
 @click.argument("file", type=FILE)
 @click.option("--origin", type=registry.ORIGIN, required=True, help="What its values are.")
 @click.option("--source", default="", help="Where they come from, and whom to credit.")
-def add(name: str, file: Path, origin: str, source: str) -> None:
+@click.option("--plant", help="The plant that keeps the mapping, if not the default one.")
+@mapping_options
+def add(
+    name: str, file: Path, origin: str, source: str, plant: str | None, mapping: object
+) -> None:
     """Keep FILE, CSV or xlsx, as the next version of NAME."""
     service = registry.service()
 
     from vitrify.store.datasets import NewDataset
     from vitrify.usecases.datasets import add_dataset
     from vitrify.usecases.documents import validate
+    from vitrify.usecases.mappings import AskedMapping
 
     new = validate(NewDataset, {"name": name, "origin": origin, "source": source})
-    dataset = add_dataset(service, new, file, file.name, registry.author())
+    own = AskedMapping.of(mapping).resolved(service, plant)
+    dataset = add_dataset(service, new, file, file.name, registry.author(), own)
     click.echo(f"{name} version {dataset.version}: {dataset.rows} glasses, {origin}")
     click.echo(f"components: {', '.join(dataset.components)}")
+    for note in dataset.notes:
+        click.echo(note)
     registry.show_table(dataset.columns, ("name", "unit", "numbers", "why_not_numbers"), False)
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from vitrify.cli import registry
+from vitrify.cli.mapping_options import mapping_options
 from vitrify.cli.registry import FILE
 
 if TYPE_CHECKING:
@@ -24,14 +25,18 @@ def command() -> None:
 @click.option("--plant", help="By default, the default plant.")
 @click.option("--source", help="The laboratory, for rows that name none.")
 @click.option("--simulated", is_flag=True, help="Mark every row as simulated.")
-def add(file: Path, **options: object) -> None:
+@mapping_options
+def add(file: Path, mapping: object, **options: object) -> None:
     """Store the measurements in FILE, CSV or xlsx."""
     service = registry.service()
 
     from vitrify.usecases.documents import validate
+    from vitrify.usecases.mappings import AskedMapping
     from vitrify.usecases.measurements import FileOptions, add_file
 
-    _tell(add_file(service, file, file.name, validate(FileOptions, options), registry.author()))
+    given = validate(FileOptions, options)
+    own = AskedMapping.of(mapping).resolved(service, given.plant)
+    _tell(add_file(service, file, file.name, given, registry.author(), own))
 
 
 @command.command("list")
@@ -86,6 +91,7 @@ def correct(id: str, **amendment: object) -> None:
 def _tell(receipt: "Receipt") -> None:
     total, held = len(receipt.measurements), [m for m in receipt.measurements if m.status == "held"]
     click.echo(f"{total - receipt.repeated} stored, {receipt.repeated} known already")
+    registry.show_notes(receipt.notes)
     for it in held:
         click.echo(f"held for review: {it.id} ({it.property}): {it.held_because}")
     for alarm in receipt.lifted:

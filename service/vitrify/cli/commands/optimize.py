@@ -8,13 +8,15 @@ from pathlib import Path
 
 import click
 
+from vitrify.cli.mapping_options import mapping_options, unit_option
+
 EXIT_INFEASIBLE = 3
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl")
 
 
 @click.command("optimize")
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, allow_dash=True))
-@click.option("--unit", help="mol/L, g/L, mg/L, wt% or mass_fraction, if the file does not say.")
+@unit_option
 @click.option(
     "-o",
     "--output",
@@ -31,8 +33,14 @@ _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl")
 @click.option("--min-chance", type=float, help="Of truly meeting every limit, such as 0.99.")
 @click.option("--min-waste-loading", type=float, help="The least acceptable loading, such as 0.2.")
 @click.option("--unavailable", multiple=True, help="A chemical not to use. Repeat it for more.")
+@mapping_options
 def command(
-    file: str, unit: str | None, output: Path | None, unavailable: tuple[str, ...], **flags: object
+    file: str,
+    unit: str | None,
+    mapping: object,
+    output: Path | None,
+    unavailable: tuple[str, ...],
+    **flags: object,
 ) -> None:
     """Formulate the feeds in FILE, with no server; - is standard input.
 
@@ -57,19 +65,22 @@ def command(
         options["unavailable"] = [name.strip() for own in unavailable for name in own.split(",")]
 
     with _on_disk(file) as path:
-        if (output and output.suffix.lower() in _TABLE_SUFFIXES) or not holds_one_request(path):
+        wants_table = mapping or (output and output.suffix.lower() in _TABLE_SUFFIXES)
+        if wants_table or not holds_one_request(path):
             from vitrify.cli.batch import optimize_table
             from vitrify.usecases.batch_intake import FeedFile
+            from vitrify.usecases.mappings import AskedMapping
 
+            asked = AskedMapping.of(mapping, unit)
             with open_service(read_settings()) as service:
-                optimize_table(service, FeedFile(path, path.name, unit, options), output)
+                optimize_table(service, FeedFile(path, path.name, asked, options), output)
             return
-        request = read_request(path, unit, options)
+        request, notes = read_request(path, unit, options)
 
     from vitrify.usecases.optimize import optimize
 
     with open_service(read_settings()) as service:
-        answer = optimize(service, request, "planning").answer
+        answer = optimize(service, request, "planning", notes=notes).answer
     content = f"{answer.model_dump_json(indent=2)}\n".encode()
     if output:
         output.write_bytes(content)

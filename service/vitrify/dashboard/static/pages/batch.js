@@ -1,6 +1,7 @@
 import { download, get, path, post, query } from "../api.js";
 import { fill, h, refill } from "../dom.js";
 import * as format from "../format.js";
+import { fileNotes } from "../parts/answer.js";
 import { badge, bars, card, heading, limitBars, notice, simulated, tile } from "../parts/blocks.js";
 import { chart, colour } from "../parts/chart.js";
 import { action } from "../parts/forms.js";
@@ -22,7 +23,7 @@ export async function batch(root, view, id) {
       heading(request.file_name ?? own.id, h("span.muted", facts), badge(own.state)),
       simulated(own.simulated),
       own.error && notice("bad", "The batch failed:", own.error),
-      request.ignored_columns.length > 0 && notice("warn", "Ignored columns:", request.ignored_columns.join(", ")),
+      fileNotes(request.notes),
     );
     refill(buttons, downloads(own, messages), isUnfinished && view.may("plan") &&
       action("Cancel the batch", messages, () => post(path`batches/${id}/cancel`)));

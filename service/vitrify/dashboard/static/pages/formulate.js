@@ -1,6 +1,6 @@
 import { ApiError, get, path, post } from "../api.js";
 import { fill, h } from "../dom.js";
-import { answer } from "../parts/answer.js";
+import { answer, fileNotes } from "../parts/answer.js";
 import { empty, heading, link, notice, simulated } from "../parts/blocks.js";
 import { field, form, select, submit, UNITS } from "../parts/forms.js";
 import { tradeOffs } from "../parts/trade_offs.js";
@@ -44,7 +44,7 @@ export async function formulate(root, view) {
     fill(warning, simulated(found.simulated));
     fill(
       result,
-      read.ignored_columns.length > 0 && notice("warn", "Ignored columns:", read.ignored_columns.join(", ")),
+      fileNotes(read.notes),
       answer(found),
       found.additions && view.may("plan") && tradeOffs(view, request, definition),
       h("p", link(path`history/${found.id}`, "Explanation, glass and steps →")),

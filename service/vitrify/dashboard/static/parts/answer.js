@@ -9,7 +9,11 @@ import { intervals } from "./intervals.js";
 export function answer(formulation) {
   const body = formulation.additions ? recipe : formulation.conflict && conflict;
   if (!body) return notice("bad", "No answer.", formulation.detail);
-  return [alarmNotices(formulation.alarms), adjustments(formulation.adjusted), body(formulation)];
+  return [alarmNotices(formulation.alarms), adjustments(formulation.adjusted), fileNotes(formulation.notes), body(formulation)];
+}
+
+export function fileNotes(notes) {
+  return notes.length > 0 && notice("warn", "Ignored or assumed:", "", notes);
 }
 
 function adjustments(adjusted) {
