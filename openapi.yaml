@@ -1154,6 +1154,13 @@ paths:
         schema:
           type: string
           description: The unit of the feeds that state none, such as `mol/L`.
+      - name: mapping
+        in: query
+        schema:
+          type: string
+          description: 'How to read the file, as JSON: `{"columns": {"Transfer": "volume_l"}, "ignore":
+            ["DF"], "sheet": "final", "basis": "mol%", "encoding": "windows-1252"}`. Or the name of a
+            mapping that the plant keeps.'
       - name: plant
         in: query
         schema:
@@ -2519,6 +2526,88 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/ReadFeeds'
+        '408':
+          description: Request timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: Unauthorized
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: Forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: Invalid input
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/InputProblem'
+        '503':
+          description: Unavailable
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+          headers:
+            Retry-After:
+              description: Seconds to wait before a retry.
+              schema:
+                type: integer
+        '400':
+          description: Malformed request
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: Conflict
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: Too large
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - ApiKey: []
+      x-roles:
+      - control_system
+      - scientist
+      - admin
+  /v1/files/inspect:
+    post:
+      tags:
+      - formulations
+      summary: Show how a file is read
+      description: 'Columns and lines that a mapping must settle are listed in `refusal`. Nothing is stored.
+
+
+        Roles: `control_system`, `scientist`, `admin`.'
+      operationId: inspect_file
+      requestBody:
+        content:
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/PreviewUpload'
+        required: true
+      responses:
+        '200':
+          description: Its columns and first rows
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Preview'
         '408':
           description: Request timeout
           content:
@@ -5907,6 +5996,88 @@ components:
       - reason
       title: Amendment
       description: The right value of a measurement. For a wrong glass, reject it and send it anew.
+    AskedMapping:
+      properties:
+        columns:
+          propertyNames:
+            maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00]*$
+          type: object
+          maxProperties: 1000
+          title: Columns
+          description: 'A heading, or `column 4`, and the heading to read it as: `{"Transfer": "volume_l"}`.'
+          default: {}
+          additionalProperties:
+            type: string
+            maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00]*$
+        ignore:
+          items:
+            type: string
+            maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00]*$
+          type: array
+          maxItems: 1000
+          title: Ignore
+          description: 'What is not to be read: a heading, `column 4` or `line 7`.'
+          default: []
+        sheet:
+          anyOf:
+          - type: string
+            maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00]*$
+            title: Sheet
+          - type: 'null'
+          title: Sheet
+          description: The sheet of a workbook that holds the table.
+        unit:
+          anyOf:
+          - type: string
+            maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00]*$
+            title: Unit
+          - type: 'null'
+          title: Unit
+          description: Of a feed's analytes whose unit the file does not state, such as `mg/L`.
+        basis:
+          anyOf:
+          - type: string
+            enum:
+            - wt%
+            - mol%
+            title: Basis
+          - type: 'null'
+          title: Basis
+          description: Whether oxides are by mass or by moles.
+        encoding:
+          anyOf:
+          - type: string
+            maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00]*$
+            title: Encoding
+          - type: 'null'
+          title: Encoding
+          description: Of a text file that is not UTF-8, such as `windows-1252` or `utf-16`.
+        name:
+          anyOf:
+          - type: string
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+            title: Name
+          - type: 'null'
+          title: Name
+          description: A mapping that the plant keeps. The other fields add to it, or take the place of
+            its own.
+      additionalProperties: false
+      type: object
+      title: AskedMapping
+      description: How to read a file.
     AuditEntry:
       properties:
         id:
@@ -6177,6 +6348,13 @@ components:
           type: array
           title: Ignored Columns
           description: Columns that were not read, such as notes and dates.
+        notes:
+          items:
+            type: string
+          type: array
+          title: Notes
+          description: What was ignored or assumed in the whole file. Each result has these, and its own.
+          default: []
         chunk_rows:
           type: integer
           title: Chunk Rows
@@ -6274,6 +6452,11 @@ components:
         unit:
           type: string
           description: The unit of the feeds that state none, such as `mol/L`.
+        mapping:
+          type: string
+          description: 'How to read the file, as JSON: `{"columns": {"Transfer": "volume_l"}, "ignore":
+            ["DF"], "sheet": "final", "basis": "mol%", "encoding": "windows-1252"}`. Or the name of a
+            mapping that the plant keeps.'
         plant:
           type: string
           description: The plant. If left out, the default plant.
@@ -7302,6 +7485,20 @@ components:
           type: array
           title: Columns
           description: Its other columns.
+        notes:
+          items:
+            type: string
+          type: array
+          title: Notes
+          description: What was ignored or assumed when the file was read, such as whether oxides are
+            by mass.
+          default: []
+        mapping:
+          $ref: '#/components/schemas/FileMapping'
+          description: What its user said about the file.
+          default:
+            columns: {}
+            ignore: []
       additionalProperties: false
       type: object
       required:
@@ -7501,6 +7698,23 @@ components:
           contentMediaType: application/octet-stream
           title: File
           description: CSV or xlsx, with a row a glass.
+        mapping:
+          type: string
+          maxLength: 500000
+          title: Mapping
+          description: 'How to read the file, as JSON: `{"columns": {"Transfer": "volume_l"}, "ignore":
+            ["DF"], "sheet": "final", "basis": "mol%", "encoding": "windows-1252"}`. Or the name of a
+            mapping that the plant keeps.'
+          default: ''
+        plant:
+          anyOf:
+          - type: string
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+            title: Plant
+          - type: 'null'
+          title: Plant
+          description: The plant that keeps the mapping, if not the default one.
       additionalProperties: false
       type: object
       required:
@@ -8168,6 +8382,78 @@ components:
       type: object
       title: FeedRules
       description: What a plant asks of a feed, and how far it trusts an analysis.
+    FileMapping:
+      properties:
+        columns:
+          propertyNames:
+            maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00]*$
+          type: object
+          maxProperties: 1000
+          title: Columns
+          description: 'A heading, or `column 4`, and the heading to read it as: `{"Transfer": "volume_l"}`.'
+          default: {}
+          additionalProperties:
+            type: string
+            maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00]*$
+        ignore:
+          items:
+            type: string
+            maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00]*$
+          type: array
+          maxItems: 1000
+          title: Ignore
+          description: 'What is not to be read: a heading, `column 4` or `line 7`.'
+          default: []
+        sheet:
+          anyOf:
+          - type: string
+            maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00]*$
+            title: Sheet
+          - type: 'null'
+          title: Sheet
+          description: The sheet of a workbook that holds the table.
+        unit:
+          anyOf:
+          - type: string
+            maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00]*$
+            title: Unit
+          - type: 'null'
+          title: Unit
+          description: Of a feed's analytes whose unit the file does not state, such as `mg/L`.
+        basis:
+          anyOf:
+          - type: string
+            enum:
+            - wt%
+            - mol%
+            title: Basis
+          - type: 'null'
+          title: Basis
+          description: Whether oxides are by mass or by moles.
+        encoding:
+          anyOf:
+          - type: string
+            maxLength: 200
+            minLength: 1
+            pattern: ^[^\x00]*$
+            title: Encoding
+          - type: 'null'
+          title: Encoding
+          description: Of a text file that is not UTF-8, such as `windows-1252` or `utf-16`.
+      additionalProperties: false
+      type: object
+      title: FileMapping
+      description: How to read a file. Letter case is free, and a heading may be given without its unit.
     Flexibility:
       properties:
         models:
@@ -9164,6 +9450,14 @@ components:
           description: Mark every row as simulated.
           title: Simulated
           type: boolean
+        mapping:
+          default: ''
+          description: 'How to read the file, as JSON: `{"columns": {"Transfer": "volume_l"}, "ignore":
+            ["DF"], "sheet": "final", "basis": "mol%", "encoding": "windows-1252"}`. Or the name of a
+            mapping that the plant keeps.'
+          maxLength: 500000
+          title: Mapping
+          type: string
         file:
           type: string
           format: binary
@@ -10635,6 +10929,12 @@ components:
           - type: 'null'
           title: Unit
           description: For analytes whose unit the text does not state.
+        mapping:
+          $ref: '#/components/schemas/AskedMapping'
+          description: What its columns are, where the headings do not say.
+          default:
+            columns: {}
+            ignore: []
         plant:
           anyOf:
           - type: string
@@ -10837,6 +11137,18 @@ components:
             retrain_in_alarm_every: 25
             train_on_planned: false
             promote_automatically: false
+        mappings:
+          propertyNames:
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+          type: object
+          maxProperties: 100
+          title: Mappings
+          description: How to read the files that come again and again, such as a laboratory's weekly
+            export.
+          default: {}
+          additionalProperties:
+            $ref: '#/components/schemas/FileMapping'
       additionalProperties: false
       type: object
       required:
@@ -11110,6 +11422,128 @@ components:
       - alarms
       title: Predictions
       description: A prediction for each glass, in order.
+    Preview:
+      properties:
+        refusal:
+          anyOf:
+          - type: string
+            title: Refusal
+          - type: 'null'
+          title: Refusal
+          description: Why it would be refused. The rest shows it without the columns and lines that are
+            named.
+        columns:
+          items:
+            $ref: '#/components/schemas/PreviewColumn'
+          type: array
+          title: Columns
+        notes:
+          items:
+            type: string
+          type: array
+          title: Notes
+          description: What is ignored or assumed in the file as a whole.
+        row_count:
+          type: integer
+          title: Row Count
+        first_rows:
+          items:
+            additionalProperties: true
+            type: object
+          type: array
+          title: First Rows
+          description: Each has its `line`. A feed is as `/v1/optimize` takes it, or has an `error`.
+      additionalProperties: false
+      type: object
+      required:
+      - refusal
+      - columns
+      - notes
+      - row_count
+      - first_rows
+      title: Preview
+      description: A file, as it is understood.
+    PreviewColumn:
+      properties:
+        heading:
+          type: string
+          title: Heading
+          description: As a mapping names it.
+        read_as:
+          anyOf:
+          - type: string
+            title: Read As
+          - type: 'null'
+          title: Read As
+          description: Null if it is not read.
+        unit:
+          anyOf:
+          - type: string
+            title: Unit
+          - type: 'null'
+          title: Unit
+        unsettled:
+          anyOf:
+          - type: string
+            title: Unsettled
+          - type: 'null'
+          title: Unsettled
+          description: Why the file is refused until a mapping says what this column is, or to ignore
+            it.
+      additionalProperties: false
+      type: object
+      required:
+      - heading
+      - read_as
+      - unit
+      - unsettled
+      title: PreviewColumn
+      description: How one column is read.
+    PreviewUpload:
+      properties:
+        kind:
+          type: string
+          enum:
+          - feeds
+          - glasses
+          - measurements
+          title: Kind
+          description: What it holds.
+          default: feeds
+        plant:
+          anyOf:
+          - type: string
+            maxLength: 64
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]*$
+            title: Plant
+          - type: 'null'
+          title: Plant
+          description: The plant whose traces, properties and mappings apply. Left out, the default plant.
+        file:
+          type: string
+          format: binary
+          contentMediaType: application/octet-stream
+          title: File
+          description: CSV, TSV, xlsx or JSON.
+        unit:
+          type: string
+          title: Unit
+          description: Of a feed's analytes whose unit the file does not state.
+          default: ''
+        mapping:
+          type: string
+          maxLength: 500000
+          title: Mapping
+          description: 'How to read the file, as JSON: `{"columns": {"Transfer": "volume_l"}, "ignore":
+            ["DF"], "sheet": "final", "basis": "mol%", "encoding": "windows-1252"}`. Or the name of a
+            mapping that the plant keeps.'
+          default: ''
+      additionalProperties: false
+      type: object
+      required:
+      - file
+      title: PreviewUpload
+      description: A file, and how it would be sent.
     Probability:
       properties:
         method:
@@ -11707,12 +12141,19 @@ components:
             type: string
           type: array
           title: Ignored Columns
+        notes:
+          items:
+            type: string
+          type: array
+          title: Notes
+          description: What was ignored or assumed.
       additionalProperties: false
       type: object
       required:
       - feeds
       - options
       - ignored_columns
+      - notes
       title: ReadFeeds
       description: What the text says.
     Reading:
@@ -11779,6 +12220,13 @@ components:
           title: Repeated
           description: How many of them had been sent before, and changed nothing.
           default: 0
+        notes:
+          items:
+            type: string
+          type: array
+          title: Notes
+          description: What was ignored or assumed in a file.
+          default: []
       additionalProperties: false
       type: object
       required:
@@ -13290,6 +13738,13 @@ components:
           type: object
           title: Request
           description: What was solved, with all that it took from its batch, and without the defaults.
+        notes:
+          items:
+            type: string
+          type: array
+          title: Notes
+          description: What was ignored or assumed in the file that the feed came from, if it came from
+            one.
         models:
           additionalProperties:
             $ref: '#/components/schemas/ModelReference'
@@ -13361,6 +13816,7 @@ components:
       - plant_version
       - created_by
       - request
+      - notes
       - models
       - simulated
       - conflict
@@ -13416,6 +13872,13 @@ components:
           type: object
           title: Request
           description: What was solved, with all that it took from its batch, and without the defaults.
+        notes:
+          items:
+            type: string
+          type: array
+          title: Notes
+          description: What was ignored or assumed in the file that the feed came from, if it came from
+            one.
         status:
           type: string
           enum:
@@ -13438,6 +13901,7 @@ components:
       - plant_version
       - created_by
       - request
+      - notes
       - status
       - detail
       title: StoredFault
@@ -13487,6 +13951,13 @@ components:
           type: object
           title: Request
           description: What was solved, with all that it took from its batch, and without the defaults.
+        notes:
+          items:
+            type: string
+          type: array
+          title: Notes
+          description: What was ignored or assumed in the file that the feed came from, if it came from
+            one.
         models:
           additionalProperties:
             $ref: '#/components/schemas/ModelReference'
@@ -13697,6 +14168,7 @@ components:
       - plant_version
       - created_by
       - request
+      - notes
       - models
       - simulated
       - waste_loading

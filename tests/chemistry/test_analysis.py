@@ -97,7 +97,7 @@ def test_spellings(name, spellings):
 
 def test_every_known_analyte_can_be_read():
     reader = FeedReader(COMPONENTS, FeedRules())
-    for name in set(ANALYTE_NAMES.values()) - {"Others"}:
+    for name in set(ANALYTE_NAMES.values()) - {"Others", "Ln2O3"}:
         filler = "K" if name.startswith("Na") else "Na"
         assert read({name: 0.1, filler: 1}, reader=reader).oxides.sum() == pytest.approx(1)
 

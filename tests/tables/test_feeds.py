@@ -10,7 +10,8 @@ from xlsxwriter import Workbook
 
 from vitrify.errors import InvalidInputError, TooLargeError
 from vitrify.tables.cells import Decimals
-from vitrify.tables.feeds import FeedTable, read_chunk
+from vitrify.tables.feed_chunks import read_chunk
+from vitrify.tables.feeds import FeedTable
 from vitrify.tables.mapping import FileMapping
 from vitrify.tables.source import Source
 
@@ -88,7 +89,7 @@ def test_units_by_row_and_in_the_title(saved):
 
 def test_sizes_errors_limits_and_traces(saved):
     path = saved(
-        "Na,K,Volume (m3),rsd,K RSD (%),137Cs,note\n5,<0.01,2,3%,10,<4e3,x\n5,,,,10,,\n",
+        "Na,K,Volume (m3),rsd,K RSD (%),137Cs,note\n5,<0.01,2,3%,10,<4e3,x\n5,,1,,10,,\n",
     )
     table = opened(path, unit="mol/L", traces={"Cs-137": "Bq"})
     first, second = (row.feed for row in rows_of(table))
@@ -96,7 +97,7 @@ def test_sizes_errors_limits_and_traces(saved):
     assert (first.composition["K"], first.volume_l, first.traces) == (0.01, 2000, {"Cs-137": 4000})
     assert first.below_detection == ("K", "Cs-137")
     assert first.rsd == pytest.approx({"Na": 0.03, "K": 0.1})
-    assert (second.composition, second.glass_mass_kg, second.rsd) == ({"Na": 5}, 1000, None)
+    assert (second.composition, second.volume_l, second.rsd) == ({"Na": 5}, 1000, None)
 
 
 @pytest.mark.parametrize(
@@ -295,6 +296,8 @@ def test_the_example_in_the_manual(saved):
         ("AP-107", 5.39),
         ("AN-102", 6.1),
     ]
+    (long,) = read(saved(manual.split("```csv")[3].split("```")[0]), unit=None)
+    assert (long.id, long.feed.below_detection) == ("A", ("Cl",))
 
 
 def test_the_feed_in_the_manual(saved):

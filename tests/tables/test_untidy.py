@@ -92,7 +92,7 @@ def test_a_table_that_could_be_misread_is_refused(kept, text, words):
     [
         ("Average,5.75,0.35,0.08,0.08", "names a statistic"),
         ("Std. dev.,0.5,0.07,0.04,0.01", "names a statistic"),
-        (",11.5,0.7,0.16,0.16", "adds up the rows above"),
+        (",11.5,0.7,0.16,0.16", "like a row of totals"),
         ("AW-101,,,,", "no value"),
         ("AW-101,NA,ND,NA,ND", "detection limit"),
     ],

@@ -16,7 +16,7 @@ from vitrify.tables.writer import encoded, format_of, joined, stream_table
 HEADER = ["id", "loading"]
 IDS = ["007", "1E5", "=1+1", "@SUM(A1)", "{=1}", "<r>a&b</r>", "http://a.example", "Na₂O"]
 BATCHES = [[], [(name, np.float64(-0.25)) for name in IDS], [("null", float("nan")), ("b", None)]]
-TEXT = st.text() | st.lists(st.sampled_from(['"', "\\", "null", "],[", "\1", "\n", "a"])).map(
+TEXT = st.text() | st.lists(st.sampled_from(['"', "\\", "null", "],[", "\1", "\n", ";", "="])).map(
     "".join
 )
 FIGURE = st.floats(allow_nan=False, allow_infinity=False) | st.booleans()
@@ -28,7 +28,7 @@ def written(format, batches=BATCHES):
 
 def test_csv_keeps_ids_and_disarms_formulas():
     lines = written("csv").decode().splitlines()
-    assert lines[:4] == ["id,loading", "007,-0.25", "1E5,-0.25", '"\'=1+1",-0.25']
+    assert lines[:4] == ["id,loading", "007,-0.25", "1E5,-0.25", "'=1+1,-0.25"]
     assert lines[-2:] == ["null,", "b,"]
 
 
@@ -39,8 +39,9 @@ def test_the_csv_module_reads_back_what_was_written(format, delimiter, rows):
     file = io.StringIO(written(format, [rows]).decode(), newline="")
     _, *read = csv.reader(file, delimiter=delimiter, strict=True)
     for (text, number), cells in zip(rows, read, strict=True):
-        risky = text.lstrip().startswith(tuple("=+-@＝＋－＠")) or text.startswith(("\t", "\r"))
-        assert (cells[0], float(cells[1])) == ("'" * risky + text, number)
+        parts = ("'" * it.lstrip().startswith(tuple("=+-@＝＋－＠")) + it for it in text.split(";"))
+        safe = ";".join(parts)
+        assert (cells[0], float(cells[1])) == ("'" * safe.startswith(("\t", "\r")) + safe, number)
 
 
 def test_json_lines():

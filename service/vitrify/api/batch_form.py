@@ -12,7 +12,7 @@ from vitrify.api.openapi import BINARY
 from vitrify.errors import InvalidInputError
 from vitrify.formulation.request import Options
 from vitrify.usecases.documents import MalformedError, parse_json
-from vitrify.usecases.mappings import MAPPING_AS_TEXT
+from vitrify.usecases.mappings import MAPPING_IN_WORDS
 
 _MOST_FIELDS = 200
 _AS_JSON = {
@@ -79,7 +79,7 @@ def documentation() -> dict[str, Any]:
     notes = {name: field.description for name, field in Options.model_fields.items()}
     notes = {
         "unit": "The unit of the feeds that state none, such as `mol/L`.",
-        "mapping": MAPPING_AS_TEXT.description,
+        "mapping": MAPPING_IN_WORDS,
         **notes,
     }
     hints = {name: f" Write {form}." for name, form in _AS_JSON.items()}

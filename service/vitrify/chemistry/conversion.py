@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from vitrify.chemistry.components import LUMPS, SUM_TOLERANCE, is_whole
@@ -44,8 +45,11 @@ def analyte_unit(text: str) -> Unit:
     return unit
 
 
-def trace_unit(text: str, counted_in: str) -> Unit:
+@lru_cache(maxsize=1024)
+def trace_unit(text: str | None, counted_in: str) -> Unit | None:
     """With its size in what the plant counts, which may be a word of the plant's own."""
+    if text is None:
+        return None
     name = counted_in.partition("/")[0].strip()
     own, unit = amount_unit(name), amount_unit(text)
     if own is None:
@@ -88,7 +92,7 @@ class Conversion:
         self._units = {own.name: own.unit for own in analytes}
         self.factors = [own.unit.size * _own_per_form(own) for own in analytes]
         """Multiply each figure by its factor, and then `finish`."""
-        self._pers = pers = {own.unit.per for own in analytes}
+        self.pers = pers = {own.unit.per for own in analytes}
         self._has_oxides = any(is_component(it) and it not in HALOGENS for it in self._units)
         self.is_liquid = bool(
             "volume" in pers
@@ -116,7 +120,7 @@ class Conversion:
             if unit.per == "moles" or name in (*LUMPS, LOSS_ON_IGNITION):
                 cause = f"concentrations cannot be mixed with shares of oxides, such as {name}"
                 raise InvalidInputError(cause, "unit")
-            _per_litre(unit.per, sample, name)
+            per_litre(unit.per, sample, name)
         names: list[UnitName] = [
             "mol/L" if unit.counts == "moles" else "g/L" if unit.size >= 1 else "mg/L"
             for _, unit, _ in analytes
@@ -133,7 +137,7 @@ class Conversion:
         if self.is_final:
             return amounts, 1.0
         if self.is_liquid:
-            per = {name: _per_litre(self._units[name].per, sample, name) for name in amounts}
+            per = {name: per_litre(self._units[name].per, sample, name) for name in amounts}
             return {name: amount * per[name] for name, amount in amounts.items()}, 1.0
         oxides: dict[str, float] = {}
         lost = 0.0
@@ -152,7 +156,7 @@ class Conversion:
 
     def _require_whole(self, oxides: float, lost: float, reported: float) -> None:
         """A table of oxides must add up. One of elements leaves out oxygen and water."""
-        (per,) = self._pers
+        (per,) = self.pers
         total = reported if per == "moles" else oxides
         if not oxides > 0:
             cause = "every analyte that stays in the glass is zero"
@@ -170,40 +174,15 @@ class Conversion:
         """Its name in the feed's composition."""
         return analyte if self.is_liquid else as_oxide(analyte, by_moles=False)[0]
 
-    def settle_size(
-        self, sizes: dict[str, float], feed_kg: float | None, sample: Sample, oxide_grams: float
-    ) -> list[str]:
-        """Put the feed's own amount into `sizes`, in a feed's terms. Returns what was assumed."""
-        if feed_kg is not None and sizes:
-            raise InvalidInputError(f"give one size, not its mass and {min(sizes)}", "feed")
-        if self.is_liquid:
-            if feed_kg is not None:
-                sizes["volume_l"] = 1000 * feed_kg / _per_litre("mass", sample, "the feed's size")
-            return []
-        notes = []
-        if len(sizes) > 1 and sizes.pop("volume_l", None):
-            notes.append("the volume is not used, since the feed is a solid and has another size")
-        if not self.is_final:
-            if "volume_l" in sizes:
-                _per_litre("mass", Sample(), "the analysis")
-            notes.append("read as a solid, and turned into its oxides")
-        if self._pers == {""} and not sizes:
-            sizes["oxide_mass_kg"] = oxide_grams / 1000
-        elif feed_kg is not None:
-            if self._pers != {"mass"}:
-                raise InvalidInputError("the feed's mass needs an analysis by mass", "feed")
-            sizes["oxide_mass_kg"] = feed_kg * oxide_grams
-        return notes
-
     def trace(self, unit: Unit | None, name: str, sample: Sample, oxide_grams: float) -> float:
         """From a trace in `unit` to its amount in a litre of a liquid, or in a kg of oxides."""
         if unit is None:
             return 1.0
-        if self.is_liquid and (unit.per or "" in self._pers):
-            return unit.size * _per_litre(unit.per, sample, name)
-        if not self.is_liquid and {unit.per} == self._pers:
+        if self.is_liquid and (unit.per or "" in self.pers):
+            return unit.size * per_litre(unit.per, sample, name)
+        if not self.is_liquid and {unit.per} == self.pers:
             return unit.size * 1000 / oxide_grams
-        form = "per litre" if self.is_liquid else "whole" if "" in self._pers else "per kg"
+        form = "per litre" if self.is_liquid else "whole" if "" in self.pers else "per kg"
         raise InvalidInputError(f"give it {form}, like the analytes", f"feed.traces.{name}")
 
 
@@ -218,7 +197,7 @@ def _own_per_form(reported: Reported) -> float:
     return moles * weights if unit.counts == "mass" else moles
 
 
-def _per_litre(per: str, sample: Sample, name: str) -> float:
+def per_litre(per: str, sample: Sample, name: str) -> float:
     if per == "volume":
         return 1.0
     if not per:

@@ -8,14 +8,16 @@ from typing import NamedTuple
 from vitrify.chemistry.species import find_analyte
 from vitrify.chemistry.units import amount_unit
 from vitrify.errors import InvalidInputError
-from vitrify.tables.cells import Cell, as_text, quoted
+from vitrify.tables.cells import Cell, as_text, is_number, quoted
 from vitrify.tables.headings import MOLAR, is_harmless, key_of, split_heading, units_in_note
 
 _MOST_LINES = 20
-_FIGURE = re.compile(r"(?<![\w./-])(?<!\d:)\d+(?:[.,]\d+)?(?:e[-+]?\d+)?(?![\d/:-]|[.,]\d)", re.I)
+_FIGURE = re.compile(
+    r"(?<![\w./])(?<!\w-)(?<!\d:)\d+(?:[.,]\d+)?(?:e[-+]?\d+)?(?![\d/:-]|[.,]\d)", re.I
+)
 _DATE_WORD = re.compile(r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*|st|nd|rd|th")
 _YEAR = re.compile(r"(?:19[6-9]\d|20[0-4]\d)(?<!00)")
-_SETTING = re.compile(r"vol|mass|dilut|densit|rsd|factor|[:=]\s*$", re.IGNORECASE)
+_SETTING = re.compile(r"vol|mass|dilut|densit|rsd|factor", re.IGNORECASE)
 
 
 class UnsettledError(InvalidInputError):
@@ -66,12 +68,17 @@ class Account:
             self.note_units(line, text)
         for figure in _FIGURE.finditer(text):
             label, rest = text[end : figure.start()], text[figure.end() :].strip(" .)")
-            end, word = figure.end(), key_of(split_heading(label)[0]).rpartition("_")[2]
+            end, word = figure.end(), key_of(split_heading(label.rstrip("-<> "))[0]).split("_")[-1]
             is_date = _DATE_WORD.fullmatch(word) or _DATE_WORD.fullmatch(key_of(rest).split("_")[0])
-            is_named = find_analyte(word.capitalize()) or _SETTING.search(label)
-            if is_harmless(word) or is_date or (_YEAR.fullmatch(figure[0]) and not is_named):
+            is_named = _SETTING.search(label) or any(
+                find_analyte(it) == it for it in re.findall(r"\w+", label)
+            )
+            if is_harmless(word) or is_date or _YEAR.fullmatch(figure[0]):
+                if is_named or amount_unit(rest):
+                    self.ignored_lines.add(line)
                 continue
-            if figure[0] in texts or amount_unit(rest) or (is_named and rest in ("", "x")):
+            is_set = is_named or label.rstrip("-<> ").endswith((":", "="))
+            if any(map(is_number, texts)) or amount_unit(rest) or (is_set and rest in ("", "x")):
                 self.refuse_line(line, f"{quoted(text)} has a figure, but is no row of the table")
             self.ignored_lines.add(line)
 

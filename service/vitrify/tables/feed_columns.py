@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from vitrify.chemistry.conversion import analyte_unit, main_element, trace_unit
 from vitrify.chemistry.feed import SIZES
+from vitrify.chemistry.report import FEED_MASS
 from vitrify.chemistry.species import (
     ANALYTE_NAMES,
     LOSS_ON_IGNITION,
@@ -19,13 +20,12 @@ from vitrify.chemistry.units import amount_unit
 from vitrify.errors import InvalidInputError
 from vitrify.tables.cells import is_number
 from vitrify.tables.grid import Grid
-from vitrify.tables.headings import id_column, is_harmless, key_of, split_heading
+from vitrify.tables.headings import id_column, is_harmless, key_of, split_heading, units_in_title
 
 Role = Literal[
     "analyte", "id", "unit", "size", "rsd", "analyte_rsd", "trace", "density", "multiplier",
     "unit_of", "qualifier_of",
 ]  # fmt: skip
-FEED_MASS = "feed_mass_kg"
 
 _SIZE = re.compile(
     r"(?:(?:feed|batch|waste)_)?(vessel_volume|volume|vol|oxide_?mass|glass_?mass|feed_mass)"
@@ -52,10 +52,16 @@ class Column(NamedTuple):
     form: str | None = None
     """What an analyte is reported as, or the unit in which the plant counts a trace."""
 
+    @property
+    def meaning(self) -> str:
+        part = {"analyte_rsd": " rsd", "unit_of": " unit", "qualifier_of": " qualifier"}
+        form = f" as {self.form}" if self.form and self.role == "analyte" else ""
+        return self.name + part.get(self.role, form)
+
 
 @lru_cache(maxsize=4096)
 def _analyte_in(name: str) -> tuple[str | None, str | None]:
-    """The analyte of a heading such as `[P]`, `P 213.6 nm` or `NO3 as N`, and its form if another."""
+    """The analyte of a heading such as `[P]`, `P 213.6 nm` or `NO3 as N`, and any other form."""
     name = _DECORATION.sub("", name)
     name = name[1:-1] if name[:1] + name[-1:] == "[]" else name
     if key_of(name) in ("loi", "loss_on_ignition"):
@@ -88,27 +94,37 @@ def feed_columns(grid: Grid, traces: Mapping[str, str]) -> tuple[list[Column], d
                 read[at] = column
         except InvalidInputError as error:
             doubts[at] = error.cause
+    owners = {keys[at]: column.name for at, column in read.items()}
     for at, key in enumerate(keys):
-        if (match := _COMPANION.fullmatch(key)) and match[1] in keys:
-            if owner := read.get(keys.index(match[1])):
-                read[at] = Column(at, "unit_of" if match[2] else "qualifier_of", owner.name)
-    if (ids := id_column(keys)) is not None or (ids := _column_of_labels(grid)) not in (
-        *read,
-        None,
-    ):
-        read[ids or 0] = Column(ids or 0, "id", "id")
+        if (match := _COMPANION.fullmatch(key)) and match[1] in owners:
+            read[at] = Column(at, "unit_of" if match[2] else "qualifier_of", owners[match[1]])
+    ids = _column_of_labels(grid) if (named := id_column(keys)) is None else named
+    if ids is not None and ids not in read:
+        read[ids] = Column(ids, "id", "id")
 
     by_row = {column.name for column in read.values() if column.role == "unit_of"}
     elements = {main_element(it.name) for it in read.values() if it.role == "analyte"}
     for at, (name, _) in enumerate(parts):
         own, nuclide = read.get(at), find_nuclide(name) or ""
-        if own and own.role in ("size", "density") and not (own.unit or own.name in by_row):
+        if own and own.role == "density" and not _needs_density(list(read.values()), grid):
+            del read[at]
+        elif own and own.role in ("size", "density") and not (own.unit or own.name in by_row):
             doubts[read.pop(at).position] = "it states no unit"
+        elif own and own.role == "analyte" and nuclide:
+            grid.account.remarks.append(f"{name} is counted as {own.name}")
         elif not own and nuclide in _HEAVY_NUCLIDES and nuclide.split("-")[0] not in elements:
-            doubts.setdefault(at, "its mass may count in the glass, so give that by mass")
-    if not elements and not doubts:
-        raise InvalidInputError("no column names an analyte, such as Na or Na2O", "file")
-    return list(read.values()), {at: why for at, why in doubts.items() if at not in read}
+            doubts.setdefault(at, "its mass may count in the glass, so give it by mass")
+    doubts = {at: why for at, why in doubts.items() if at not in read and not grid.is_ignored(at)}
+    return sorted(read.values(), key=lambda column: column.role != "analyte"), doubts
+
+
+def _needs_density(columns: list[Column], grid: Grid) -> bool:
+    """Unless every result is known to be per litre."""
+    usual = grid.mapping.unit or next(iter(units_in_title(grid.title).values()), "")
+    results = (it for it in columns if it.role == "analyte" or (it.role == "trace" and it.unit))
+    units = (amount_unit(column.unit or usual) for column in results)
+    by_row = any(column.role == "unit_of" or column.name == FEED_MASS for column in columns)
+    return by_row or not all(unit and unit.per == "volume" for unit in units)
 
 
 def likely_heading(heading: str) -> str:
@@ -154,8 +170,7 @@ def _column(at: int, name: str, unit: str | None, traces: Mapping[str, str]) -> 
         if (nuclide and nuclide == find_nuclide(trace)) or (
             key == f"traces_{key_of(trace)}" or (key == key_of(trace) and not find_analyte(name))
         ):
-            if unit:
-                trace_unit(unit, counted_in)
+            trace_unit(unit, counted_in)
             return Column(at, "trace", trace, unit, form=counted_in)
     if key in ("unit", "units"):
         return Column(at, "unit", "unit")

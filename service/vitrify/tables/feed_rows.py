@@ -1,6 +1,5 @@
 """One row of a table, or one JSON record, as a feed."""
 
-from collections import defaultdict
 from operator import mul
 from typing import NamedTuple
 
@@ -8,12 +7,13 @@ from pydantic import ValidationError
 
 from vitrify.chemistry.conversion import Conversion, Reported, Sample, analyte_unit, trace_unit
 from vitrify.chemistry.feed import FEED_UNITS, LONGEST_ID, SIZES, Feed
+from vitrify.chemistry.report import Report
 from vitrify.chemistry.species import leaves_the_melt
 from vitrify.chemistry.units import Unit, amount_unit
 from vitrify.errors import InvalidInputError
 from vitrify.tables.cells import Cell, Decimals, as_text, is_undetected, qualified, quoted
 from vitrify.tables.documents import field_steps, parse, printable
-from vitrify.tables.feed_columns import FEED_MASS, Column
+from vitrify.tables.feed_columns import Column
 
 DEFAULT_GLASS_MASS_KG = 1000.0
 DEFAULT_SIZE = f"no size is given, so {DEFAULT_GLASS_MASS_KG:g} kg of glass is assumed"
@@ -122,6 +122,7 @@ class RowReader:
         self._names = [column.name for column in self._analytes]
         self._are_distinct = len(set(self._names)) == len(self._names)
         self._columns, self._others = columns, columns[len(self._analytes) :]
+        self._has_multiplier = any(column.role == "multiplier" for column in columns)
         self._shared, self._decimals = shared, decimals
         self._bare = float if decimals.mark == "." else decimals.bare
         self._conversions: dict[tuple[str, bool, bool], Conversion] = {}
@@ -133,18 +134,23 @@ class RowReader:
         others = [(column, cell) for column, cell in filled if as_text(cell)]
         texts = {column.role: as_text(cell) for column, cell in others}
         label = texts.get("id") or str(number)
-        if fault:
-            return self._shared.failed(line, label, fault)
+        if fault or (self._has_multiplier and "multiplier" not in texts):
+            return self._shared.failed(line, label, fault or "its multiplier is empty")
         try:
             if "unit_of" in texts or "qualifier_of" in texts:
                 columns, cells = self._with_companions(cells)
                 own = RowReader(columns, self._shared, self._decimals)
                 return own.read(line, number, cells, None, *notes)
-            fields, assumed = self._fields(cells, others, texts.get("unit", ""))
+            report = Report()
+            for column, cell in others:
+                if column.role not in ("id", "unit"):
+                    self._add(report, column, cell)
+            units = self._conversion(texts.get("unit", ""), report.sample)
+            fields = report.feed_fields(self._amounts(cells, units, report), units)
         except InvalidInputError as error:
             return self._shared.failed(line, label, error)
         fields["id"] = label
-        return self._shared.row(line, label, fields, *notes, *assumed)
+        return self._shared.row(line, label, fields, *notes, *report.notes)
 
     def _with_companions(self, cells: list[Cell]) -> tuple[list[Column], list[Cell]]:
         """The row's filled columns, with the units and qualifiers that others give them."""
@@ -163,100 +169,58 @@ class RowReader:
                 cells.append(cell)
         return columns, cells
 
-    def _fields(
-        self, cells: list[Cell], others: list[tuple[Column, Cell]], own_unit: str
-    ) -> tuple[dict[str, object], list[str]]:
-        below: list[str] = []
-        notes: list[str] = []
-        figures: dict[str, dict[str, float]] = defaultdict(dict)
-        for column, cell in others:
-            if (
-                column.role not in ("id", "unit")
-                and (x := self._setting(column, cell, below)) is not None
-            ):
-                figures[column.role][column.name] = x
-        sizes = figures["size"]
-        sample = Sample(figures["density"].get("density"), sizes.get("volume_l"))
+    def _conversion(self, own_unit: str, sample: Sample) -> Conversion:
         key = (own_unit, bool(sample.density_g_per_l), bool(sample.volume_l))
         if key not in self._conversions:
             unit = agreed_unit(own_unit, self._shared.unit)
             self._conversions[key] = conversion(self._analytes, unit, sample)
-        units, times = self._conversions[key], figures["multiplier"].get("multiplier", 1)
-        amounts = self._amounts(cells, units, below, notes)
-        if times != 1:
-            amounts = {name: times * amount for name, amount in amounts.items()}
-        composition, oxide_grams = units.finish(amounts, sample)
-        fields: dict[str, object] = {"unit": units.unit, "composition": composition}
-        if not units.is_final or FEED_MASS in sizes or (sample.volume_l and not units.is_liquid):
-            notes += units.settle_size(sizes, sizes.pop(FEED_MASS, None), sample, oxide_grams)
-        for column, _ in others if figures["trace"] else ():
-            if column.name in figures["trace"] and column.role == "trace":
-                unit_of_trace = (
-                    trace_unit(column.unit, column.form) if column.unit and column.form else None
-                )
-                figures["trace"][column.name] *= times * units.trace(
-                    unit_of_trace, column.name, sample, oxide_grams
-                )
-        if rsd := figures["analyte_rsd"]:
-            common = (
-                dict.fromkeys(amounts, figures["rsd"]["rsd"]) if "rsd" in figures["rsd"] else {}
-            )
-            unmeasured = set(self._names) - amounts.keys()
-            named = common | {name: x for name, x in rsd.items() if name not in unmeasured}
-            fields["rsd"] = {
-                new: x for name, x in named.items() if (new := units.renamed(name))
-            } or None
-        if below:
-            renamed = (name if name in figures["trace"] else units.renamed(name) for name in below)
-            fields["below_detection"] = sorted(
-                filter(None, renamed), key=figures["trace"].__contains__
-            )
-        if len(others) > 1 or figures["trace"] or sizes or figures["rsd"]:
-            fields = {**figures["rsd"], **sizes, "traces": figures["trace"], **fields}
-        return fields, notes
+        return self._conversions[key]
 
-    def _amounts(
-        self, cells: list[Cell], units: Conversion, below: list[str], notes: list[str]
-    ) -> dict[str, float]:
+    def _amounts(self, cells: list[Cell], units: Conversion, report: Report) -> dict[str, float]:
+        bare = self._bare
         if self._are_distinct:
             try:  # most rows hold plain numbers only
-                figures = map(mul, units.factors, map(self._bare, cells))
+                figures = map(mul, units.factors, map(bare, cells))
                 return dict(zip(self._names, figures, strict=True))
             except ValueError:
                 pass
         amounts: dict[str, float] = {}
-        for (name, unit, _), cell, factor in zip(
-            units.analytes, cells, units.factors, strict=False
-        ):
+        for own, cell, factor in zip(units.analytes, cells, units.factors, strict=False):
             if cell == "":
                 continue
             try:
-                value: float | None = self._bare(cell)
+                value: float | None = bare(cell)
             except ValueError:
-                if is_undetected(cell) and leaves_the_melt(name):
-                    notes.append(f"{name} was not detected, and is taken as 0")
+                if is_undetected(cell) and leaves_the_melt(own.name):
+                    report.notes.append(f"{own.name} was not detected, and is taken as 0")
                     cell = 0.0
-                value = self._number(cell, f"composition.{name}", unit, below)
+                field = f"composition.{own.name}"
+                value = self._number(cell, field, own.unit, report.below_detection)
             if value is not None:
-                amounts[name] = amounts.get(name, 0) + value * factor
+                amounts[own.name] = amounts.get(own.name, 0) + value * factor
         if not amounts:
             raise InvalidInputError("the row has no value for any analyte", "feed.composition")
         return amounts
 
-    def _setting(self, column: Column, cell: Cell, below: list[str]) -> float | None:
-        """A size in L or kg, a density in g/L, an error as a fraction, or a trace as it stands."""
-        unit = amount_unit(column.unit or "")
-        if column.role == "trace":
-            return self._number(cell, f"traces.{column.name}", unit, below)
-        if column.role in ("size", "density"):
-            value = self._number(cell, column.name, unit, None)
-            wanted = _OWN_UNITS[column.name.rpartition("_")[2]]
-            if value is not None and (value := unit and unit.converted(value, wanted)) is None:
-                raise InvalidInputError(f"its unit cannot be {column.unit}", f"feed.{column.name}")
-            return value
-        field = f"rsd.{column.name}" if column.role == "analyte_rsd" else column.name
-        value = self._number(cell, field, Unit("mass/mass", column.scale), None)
-        return value and value * column.scale
+    def _add(self, report: Report, column: Column, cell: Cell) -> None:
+        """A trace, a size, a density, an error or a multiplier."""
+        _, role, name, text, scale, counted_in = column
+        unit = amount_unit(text) if text else None
+        if role == "trace":
+            value = self._number(cell, f"traces.{name}", unit, report.below_detection)
+            if value is not None:
+                report.traces[name] = value, trace_unit(text, counted_in) if counted_in else None
+        elif role in ("size", "density"):
+            if (value := self._number(cell, name, unit, None)) is not None:
+                wanted = _OWN_UNITS[name.rpartition("_")[2]]
+                if unit is None or (value := unit.converted(value, wanted)) is None:
+                    raise InvalidInputError(f"its unit cannot be {text}", f"feed.{name}")
+                (report.sizes if role == "size" else report.settings)[name] = value
+        else:
+            field = f"rsd.{name}" if role == "analyte_rsd" else name
+            if (value := self._number(cell, field, Unit("mass/mass", scale), None)) is not None:
+                into = report.analyte_rsd if role == "analyte_rsd" else report.settings
+                into[name] = value * scale
 
     def _number(
         self, cell: Cell, field: str, unit: Unit | None, below: list[str] | None

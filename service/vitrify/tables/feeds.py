@@ -1,62 +1,39 @@
-"""A file of feeds: checked as a whole when opened, then read in chunks wherever they are solved.
+"""A file of feeds: checked as a whole when it is opened, and then cut into chunks."""
 
-A chunk is stored with its batch, so every later release must read it. It is zlib-compressed JSON:
-
-    {"format": 1, "unit": ..., "records": [[line, number, JSON text], ...]}
-    {"format": 1, "unit": ..., "columns": [[position, role, name, unit, scale], ...],
-     "decimals": [mark, mixed], "rows": [[line, number, cells, fault], ...]}
-
-The second has `"turned": true` if its rows were the file's columns, and a row may end in notes of its
-own. Both may have `has_sizes` and `notes`.
-"""
-
-import math
 import re
-import zlib
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from operator import itemgetter
-from typing import Any
-
-import orjson
+from typing import NamedTuple
 
 from vitrify.chemistry.conversion import Sample, analyte_unit
 from vitrify.chemistry.feed import SIZES
 from vitrify.errors import InvalidInputError
-from vitrify.tables.account import ColumnReading, listed
+from vitrify.tables.account import ColumnReading
 from vitrify.tables.body import statistic_in
-from vitrify.tables.cells import Cell, Decimals, DecimalsPoll, as_text, is_figure, quoted
+from vitrify.tables.cells import Cell, Decimals, DecimalsPoll, is_figure, quoted
 from vitrify.tables.documents import Document, open_document, parse
-from vitrify.tables.feed_columns import FEED_MASS, Column, feed_columns, likely_heading, recognise
-from vitrify.tables.feed_rows import (
-    FeedRow,
-    RowReader,
-    Shared,
-    agreed_unit,
-    conversion,
-    read_record,
-)
+from vitrify.tables.feed_chunks import chunk_of, read_chunk
+from vitrify.tables.feed_columns import Column, feed_columns, likely_heading, recognise
+from vitrify.tables.feed_rows import FeedRow, agreed_unit, conversion
 from vitrify.tables.feed_units import common_unit, settle_unit_lines
 from vitrify.tables.grid import Grid, document_grid, find_grid
-from vitrify.tables.headings import find_unit, split_heading
+from vitrify.tables.headings import split_heading
 from vitrify.tables.limits import MOST_ROWS, SAMPLE_ROWS, too_many_rows
 from vitrify.tables.long_form import long_roles
 from vitrify.tables.mapping import FileMapping
 from vitrify.tables.source import Source
 
-_FORMAT = 1
 _SIZE_IN_JSON = re.compile(rf'"(?:{"|".join(SIZES)})"\s*:\s*[^n\s]')
-_OF_ANOTHER = {"analyte_rsd": "rsd", "unit_of": "unit", "qualifier_of": "qualifier"}
-_HIDDEN = "it is hidden in the sheet"
 
 
 @dataclass(frozen=True)
 class FeedTable:
     row_count: int
-    _layout: dict[str, object]
+    _layout: Mapping[str, object]
     _key: str
     _rows: Callable[[], Iterator[object]]
     options: dict[str, object] = field(default_factory=dict)
@@ -88,43 +65,10 @@ class FeedTable:
         """The rows in order, `size` at a time, for `read_chunk`."""
         rows = self._rows()
         while batch := list(islice(rows, size)):
-            content = {"format": _FORMAT, **self._layout, "notes": self.notes, self._key: batch}
-            yield zlib.compress(orjson.dumps(content, default=list), level=1)
+            yield chunk_of({**self._layout, "notes": self.notes, self._key: batch})
 
     def first(self, count: int) -> list[FeedRow]:
         return read_chunk(next(self.chunks(count)))
-
-
-def read_chunk(chunk: bytes) -> list[FeedRow]:
-    return read_rows(orjson.loads(zlib.decompress(chunk)))
-
-
-def all_notes(rows: Sequence[FeedRow]) -> tuple[str, ...]:
-    """Each once, with the ids of its rows unless it holds for all."""
-    ids: dict[str, list[str]] = defaultdict(list)
-    for row in rows:
-        for note in row.notes:
-            ids[note].append(row.id)
-    return tuple(it if len(own) == len(rows) else f"{listed(own)}: {it}" for it, own in ids.items())
-
-
-def lone_rows(chunk: bytes) -> list[object]:
-    """Each row as the JSON of a chunk of its own, for `read_rows`."""
-    content = orjson.loads(zlib.decompress(chunk))
-    key = "records" if "records" in content else "rows"
-    return [content | {key: [row]} for row in content[key]]
-
-
-def read_rows(content: Any) -> list[FeedRow]:
-    if content["format"] != _FORMAT:
-        raise InvalidInputError("the batch was stored by a later release")
-    shared = Shared(content["unit"], "has_sizes" in content, tuple(content.get("notes", ())))
-    if "records" in content:
-        return [read_record(shared, *record) for record in content["records"]]
-    columns = [Column(*column) for column in content["columns"]]
-    reader = RowReader(columns, shared, Decimals(*content["decimals"]))
-    rows = [reader.read(*row) for row in content["rows"]]
-    return [row._replace(axis="column") for row in rows] if content.get("turned") else rows
 
 
 def _unit_asked(mapping: FileMapping) -> str | None:
@@ -165,121 +109,92 @@ def _from_document(
             yield line, number, text
 
     has_sizes = any(_SIZE_IN_JSON.search(text) for _, text in document.records())
-    layout = {"unit": unit, **({"has_sizes": True} if has_sizes else {})}
+    layout = {"unit": unit, "has_sizes": has_sizes}
     return FeedTable(document.count(), layout, "records", records, options)
 
 
 def _from_grid(
     grid: Grid, unit: str | None, traces: Mapping[str, str], options: dict[str, object]
 ) -> FeedTable:
-    columns, doubts = feed_columns(grid, traces)
-    columns.sort(key=lambda column: column.role != "analyte")
+    (columns, doubts), account = feed_columns(grid, traces), grid.account
     analytes = [column for column in columns if column.role == "analyte"]
-    roles = {column.role for column in columns}
+    roles, read = {it.role for it in columns}, {it.position: it for it in columns}
     is_by_row = bool(roles & {"unit", "unit_of"})
     if not is_by_row and not all(column.unit for column in analytes):
         unit = common_unit(grid, unit)
-    units = (
-        find_unit(it.unit or unit or "") or it.role == "trace"
-        for it in columns
-        if it.role in ("analyte", "trace")
-    )
-    if not (
-        is_by_row
-        or any(own is True or (own and own.per == "mass") for own in units)
-        or FEED_MASS in (it.name for it in columns)
-    ):
-        columns = [column for column in columns if column.role != "density"]  # nothing needs it
-        doubts = {at: why for at, why in doubts.items() if "density" not in grid.header[at].lower()}
-
-    count, last_line, decimals, has_figures = _survey(grid, columns, doubts)
-    settle_unit_lines(grid, analytes, unit, last_line)
-    read = {column.position: column for column in columns}
-    for at in range(len(grid.typed)):
+    for at, typed in enumerate(grid.typed):
         if own := read.get(at):
-            meaning = (
-                own.name if own.role not in _OF_ANOTHER else f"{own.name} {_OF_ANOTHER[own.role]}"
-            )
             own_unit = own.unit or (unit if own.role == "analyte" else None)
-            grid.account.columns.append(ColumnReading(grid.place(at), meaning, own_unit))
-        elif grid.typed[at] or grid.is_ignored(at):
-            grid.account.columns.append(ColumnReading(grid.place(at)))
-    notes = grid.account.close()
-    if not has_figures:
+            account.columns.append(ColumnReading(grid.place(at), own.meaning, own_unit))
+        elif typed or grid.is_ignored(at):
+            account.columns.append(ColumnReading(grid.place(at)))
+    survey = _survey(grid, columns, doubts)
+    settle_unit_lines(grid, analytes, unit, survey.last_line)
+    notes = account.close()
+    if not survey.has_feeds:
         raise _no_feeds()
-    if "unit_of" not in roles and (unit or not is_by_row):
+    if "unit_of" not in roles and (unit or not is_by_row):  # a fault of all the rows is the file's
         has_volume = any(column.name == "volume_l" for column in columns)
         conversion(analytes, unit, Sample(1000 * ("density" in roles), has_volume))
-
-    needed = 1 + max(read)
-    picked = _picker(list(read))
-    id_position = next((column.position for column in columns if column.role == "id"), None)
-    # With fewer than two other rows, `Max` or `Mean` is the name of a case to be run.
-    labels = (cells[id_position or 0] for _, cells in grid.sample if len(cells) >= needed)
-    is_summed_up = sum(not statistic_in(label) for label in labels) > 1
-    faults, hidden = grid.faults, grid.hidden
-
-    def rows() -> Iterator[object]:
-        padding: list[Cell] = [""] * needed
-        for number, (line, cells) in enumerate(grid.rows(), 1):
-            if fault := faults.get(line) or grid.shape_fault(cells, needed):
-                cells = cells + padding
-            elif kind := statistic_in(label := cells[id_position or 0]):
-                if is_summed_up or kind == "spread":
-                    fault = (
-                        f"{quoted(label)} names a statistic; if it is a feed, give it another id"
-                    )
-            elif line == last_line and number > 2 and id_position is not None and label == "":
-                fault = _why_no_feed(grid, analytes[0].position)
-            row = line, number, picked(cells), fault
-            yield (*row, _HIDDEN) if line in hidden else row
-
+    layout = {"unit": unit, "columns": columns, "decimals": survey.decimals}
     flags = {"turned": grid.layout == "columns", "has_sizes": "size" in roles}
-    layout = {"unit": unit, "columns": columns, "decimals": decimals}
-    layout |= {flag: True for flag, is_set in flags.items() if is_set}
-    return FeedTable(count, layout, "rows", rows, options, grid.account.columns, notes)
+    rows = partial(_rows, grid, columns, survey.last_line)
+    return FeedTable(
+        survey.row_count, layout | flags, "rows", rows, options, account.columns, notes
+    )
 
 
-def _survey(
-    grid: Grid, columns: list[Column], doubts: dict[int, str]
-) -> tuple[int, int, Decimals, bool]:
-    """The count of rows, the last line, the decimal mark, and whether any analyte has a figure.
+class _Survey(NamedTuple):
+    row_count: int
+    last_line: int
+    decimals: Decimals
+    has_feeds: bool
 
-    A doubtful column that has one goes into the account.
-    """
-    numeric = [
-        it.position for it in columns if it.role not in ("id", "unit", "unit_of", "qualifier_of")
-    ]
+
+def _survey(grid: Grid, columns: list[Column], doubts: dict[int, str]) -> _Survey:
+    """Read all the rows through. A doubtful column that holds a figure goes into the account."""
+    texts = ("id", "unit", "unit_of", "qualifier_of")
+    numeric = [column.position for column in columns if column.role not in texts] or [0]
     analytes = [column.position for column in columns if column.role == "analyte"]
-    needed, figures = 1 + max(numeric, default=0), _picker(numeric or [0])
-    poll, waiting = DecimalsPoll(grid.delimiter), [*doubts, *analytes]
+    needed, figures = 1 + max(numeric), _picker(numeric)
+    poll, waiting, has_feeds = DecimalsPoll(grid.delimiter), list(doubts), False
     count = line = 0
     for line, cells in islice(grid.rows(), MOST_ROWS + 1):
         count += 1
         if len(cells) >= needed:
             poll.add(line, figures(cells))
-        if waiting and (
-            found := {at for at in waiting if at < len(cells) and is_figure(cells[at])}
-        ):
-            found |= set(analytes) if found - doubts.keys() else set()
-            waiting = [at for at in waiting if at not in found]
+        has_feeds = has_feeds or any(is_figure(cells[at]) for at in analytes if at < len(cells))
+        if waiting:
+            waiting = [at for at in waiting if at >= len(cells) or not is_figure(cells[at])]
     for at in sorted(doubts.keys() - waiting):
         grid.account.refuse_column(grid.place(at), doubts[at], likely_heading(grid.typed[at]))
-    return count, line, poll.result(), not set(analytes) <= set(waiting)
+    return _Survey(count, line, poll.result(), has_feeds)
+
+
+def _rows(grid: Grid, columns: list[Column], last_line: int) -> Iterator[object]:
+    positions = [column.position for column in columns]
+    needed, picked, faults, hidden = (
+        1 + max(positions),
+        _picker(positions),
+        grid.faults,
+        grid.hidden,
+    )
+    ids = next((column.position for column in columns if column.role == "id"), 0)
+    labels = [cells[ids] for _, cells in grid.sample if len(cells) >= needed]
+    # With fewer than two other rows, `Max` or `Mean` is the name of a case to be run.
+    is_summed_up = sum(not statistic_in(label) for label in labels) > 1
+    are_named = any(it.role == "id" for it in columns) and "" not in labels[:-1]
+    for number, (line, cells) in enumerate(grid.rows(), 1):
+        if fault := faults.get(line) or grid.shape_fault(cells, needed):
+            cells = cells + [""] * needed
+        elif (kind := statistic_in(cells[ids])) and (is_summed_up or kind == "spread"):
+            fault = f"{quoted(cells[ids])} names a statistic; if it is a feed, give it another id"
+        elif line == last_line and number > 2 and are_named and cells[ids] == "":
+            fault = "it alone has no id, like a row of totals; if it is a feed, give it an id"
+        row = line, number, picked(cells), fault
+        yield (*row, "it is hidden in the sheet") if line in hidden else row
 
 
 def _picker(positions: list[int]) -> Callable[[list[Cell]], Sequence[Cell]]:
     first = positions[0]
     return itemgetter(*positions) if positions[1:] else itemgetter(slice(first, first + 1))
-
-
-def _why_no_feed(grid: Grid, position: int) -> str | None:
-    """For a last row with no id, which may be the total of the others."""
-    total = last = 0.0
-    for _, cells in grid.rows():
-        total, last = total + last, 0.0
-        with suppress(ValueError, IndexError):
-            last = float(as_text(cells[position]).replace(",", "."))
-    if total and math.isclose(last, total, rel_tol=1e-3):
-        return "it has no id, and adds up the rows above; if it is a feed, give it an id"
-    return None

@@ -16,7 +16,7 @@ from vitrify.tables.header import Merges, Recogniser, find_header, no_merges, re
 from vitrify.tables.headings import split_heading
 from vitrify.tables.limits import MOST_COLUMNS, SAMPLE_ROWS
 from vitrify.tables.long_form import long_roles, pivot
-from vitrify.tables.mapping import FileMapping, spelling
+from vitrify.tables.mapping import FileMapping
 from vitrify.tables.source import Source
 from vitrify.tables.turned import column_of_names, no_samples, stands_upright, turned_rows
 from vitrify.tables.workbook import Sheet, sheets_of
@@ -48,14 +48,6 @@ class Grid:
     @cached_property
     def header(self) -> list[str]:
         """The headings to read by. That of an ignored column is empty."""
-        known = {spelling(it) for text in self.typed for it in (text, split_heading(text)[0])}
-        named = [*self.mapping.columns, *self.mapping.ignore]
-        places = ("line ", "row ", "column ")
-        if absent := [
-            it for it in named if spelling(it) not in known and not spelling(it).startswith(places)
-        ]:
-            if self.layout == "rows":
-                self.account.remarks.append(f"in the mapping, but not the file: {listed(absent)}")
         return [self.mapping.heading(text, at) for at, text in enumerate(self.typed)]
 
     @cached_property
@@ -146,7 +138,7 @@ def _in_workbook(source: Source, recognise: Recogniser, wanted: str) -> Grid | N
             found.hidden, lines = lines, set()
         elif found.layout == "columns":
             found.hidden, columns = {at + 1 for at in columns}, []
-        unseen = {
+        unseen: dict[str, Collection[object]] = {
             "sheets not read": others,
             "hidden lines, read like the others": sorted(lines),
             "hidden columns, read like the others": [at + sheet.left + 1 for at in columns],
@@ -195,7 +187,8 @@ def _table_in(
         is_upright = count_down > 1 and stands_upright(
             sample[index:], column, recognise, has_more_down=has_more_down
         )
-        above, layout, faults = sample[:index], "rows", {}
+        layout: Layout = "rows"
+        above, faults = sample[:index], {}
         if has_more_down and not is_upright:
             above, sample = turned_rows(rows, column, recognise, mapping, account)
             rows, index, layout, merges = sample.__iter__, 0, "columns", no_merges

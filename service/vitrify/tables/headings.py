@@ -82,9 +82,9 @@ def split_heading(heading: str) -> tuple[str, str | None]:
     if (match := _BRACKETED.fullmatch(text)) and not re.fullmatch(r"\d?[-+]\d?", match[2] or ""):
         return match[1], (match[2] or match[3] or "").strip() or None
     for gap in re.finditer(r"[\s,_/]+|(?=%)", text):
-        if gap.start() and (unit := amount_unit(rest := text[gap.end() :])):
-            if unit.per or rest.lower() == "kg":
-                return text[: gap.start()], rest
+        unit = amount_unit(rest := text[gap.end() :])
+        if gap.start() and unit and (unit.per or rest.lower() == "kg"):
+            return text[: gap.start()], rest
     return text, None
 
 

@@ -13,7 +13,8 @@ from vitrify.tables.account import ColumnReading, listed
 from vitrify.tables.cells import is_figure, quoted
 from vitrify.tables.dates import iso_dates
 from vitrify.tables.documents import printable
-from vitrify.tables.glasses import VERDICTS, VOLATILES, GlassTable, recognise, table_in
+from vitrify.tables.glass_oxides import VOLATILES, recognise
+from vitrify.tables.glasses import VERDICTS, GlassTable, table_in
 from vitrify.tables.grid import find_grid
 from vitrify.tables.headings import is_harmless, key_of
 from vitrify.tables.source import Source
@@ -61,7 +62,7 @@ def read_measurement_table(
         if (meaning := own or _TEXTS.get(key, key)) in taken:
             raise InvalidInputError(f"{meaning} has two columns", field)
         if own:
-            for line in np.compress(table.bounds(heading), table.lines)[:1]:
+            for line in np.array(table.lines)[table.bounds(heading) != 0][:1]:
                 cause = "a detection limit or other bound cannot be set against an interval"
                 raise InvalidInputError(f"line {line}: {cause}; leave it blank", field)
             for row, number in zip(values, table.numbers(heading).tolist(), strict=True):
@@ -88,8 +89,9 @@ def read_measurement_table(
         row["values"] = own_values
         if glass:
             row["glass"] = dict(zip(table.components, glass, strict=True))
-    notes = account.close()
     found = {line: row for line, row in zip(table.lines, rows, strict=True) if row["values"]}
+    account.ignored_lines |= set(table.lines) - found.keys()
+    notes = account.close()
     if not found:
         raise InvalidInputError(f"it holds no value of {', '.join(properties)}", "file")
     return MeasurementTable(found, account.columns, notes)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from vitrify.errors import InvalidInputError, TooLargeError
 from vitrify.tables.account import Account, ColumnReading
 from vitrify.tables.body import statistic_in
-from vitrify.tables.cells import Cell, Row, as_text, is_number, is_words, quoted
+from vitrify.tables.cells import Cell, Row, as_text, is_figure, is_number, is_words, quoted
 from vitrify.tables.header import Recogniser, is_unit_label, name_in, names_in, states_units
 from vitrify.tables.limits import MOST_COLUMNS
 from vitrify.tables.mapping import FileMapping
@@ -128,7 +128,7 @@ def turned_rows(
             account.refuse_column(top, "write a detection limit in the result itself, as <0.01")
         elif states_units(cells):
             units.append((number, cells))
-        elif _count(cells) and (not is_left or any(map(is_number, cells[1:]))):
+        elif _count(cells) and (not is_left or any(map(is_figure, cells[1:]))):
             samples.append((number, cells))
     return lines[:start], [header, *units, *samples]
 
@@ -159,7 +159,7 @@ def _one_block(
             values = [cells[at] for at in numeric]
             is_wordy = not any(map(is_number, values))
             is_note = is_wordy and not is_unit_label(cells[column]) and states_units(["", *values])
-            if cells in head or is_note or (is_wordy and values in ids):
+            if cells in head or is_note or (is_wordy and (values in ids or cells[column] == "")):
                 continue
             is_heading = as_text(cells[column]) in labels or set(values) in map(set, ids)
             if (

@@ -4,10 +4,12 @@ The libraries for this take a call for each cell, and give no byte until they ha
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from io import BytesIO
 from typing import NoReturn
 from zipfile import ZIP_DEFLATED, ZipFile
+
+import orjson
 
 _SCHEMAS = "http://schemas.openxmlformats.org"
 _MAIN = f"{_SCHEMAS}/spreadsheetml/2006/main"
@@ -65,7 +67,21 @@ _SHEET_START = (
 )
 
 
-def sheet_rows(figures: bytes) -> bytes:
+def sheet_rows(rows: Sequence[Sequence[object]]) -> bytes:
+    """Printing floats is most of the work, and orjson does it many times faster than Python.
+
+    JSON never holds a raw control character, so those can stand in for escapes while the text is
+    cut at its quotes. The odd pieces are then the strings.
+    """
+    content = orjson.dumps(list(rows), option=orjson.OPT_SERIALIZE_NUMPY)[2:-2]
+    pieces = content.replace(b"\\\\", b"\1").replace(b'\\"', b"\2").split(b'"')
+    pieces[::2] = _laid_out(b"\0".join(pieces[::2])).split(b"\0")
+    cells = {piece: _text_cell(piece) for piece in set(pieces[1::2])}
+    pieces[1::2] = map(cells.__getitem__, pieces[1::2])
+    return b"".join(pieces)
+
+
+def _laid_out(figures: bytes) -> bytes:
     """The XML of rows such as `1.5,null,\\0],[true,2,\\0`, in which NUL stands for a text cell."""
     cells = figures.replace(b"],[", b"</v></c></row><row><c><v>").replace(b",", b"</v></c><c><v>")
     return (
@@ -77,7 +93,8 @@ def sheet_rows(figures: bytes) -> bytes:
     )
 
 
-def text_cell(text: str) -> bytes:
+def _text_cell(piece: bytes) -> bytes:
+    text = orjson.loads(b'"%s"' % piece.replace(b"\1", b"\\\\").replace(b"\2", b'\\"'))
     text = _UNSAFE.sub(lambda unsafe: f"_x{ord(unsafe[0]):04X}_", text)
     text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     return b'<c s="1" t="inlineStr"><is><t xml:space="preserve">%s</t></is></c>' % text.encode()

@@ -15,7 +15,8 @@ from vitrify.formulation.request import Options
 from vitrify.formulation.site import Site
 from vitrify.store.outcome_rows import NewRow
 from vitrify.tables.documents import printable
-from vitrify.tables.feeds import FeedRow, lone_rows, read_chunk, read_rows
+from vitrify.tables.feed_chunks import lone_rows, read_chunk, read_rows
+from vitrify.tables.feed_rows import FeedRow
 from vitrify.usecases.batch_tally import Tally
 
 logger = logging.getLogger(__name__)

@@ -26,7 +26,7 @@ class BatchRequest(Spec):
     ignored_columns: tuple[str, ...]
     """Columns that were not read, such as notes and dates."""
     notes: tuple[str, ...] = ()
-    """All that was ignored or assumed in the file as a whole. Each result has these, and its own."""
+    """What was ignored or assumed in the whole file. Each result has these, and its own."""
     chunk_rows: int
     """How many feeds are solved and stored together."""
     sha256: str

@@ -15,7 +15,8 @@ from vitrify.learning.experiments.request import (
 from vitrify.learning.experiments.suggestion import NOTICE, Experiment
 from vitrify.store import jobs
 from vitrify.store.jobs import Job, JobHeading
-from vitrify.tables.feeds import FeedTable, all_notes
+from vitrify.tables.feed_chunks import all_notes
+from vitrify.tables.feeds import FeedTable
 from vitrify.tables.source import Source
 from vitrify.usecases.documents import validate
 from vitrify.usecases.feed_file import merged_options

@@ -1,5 +1,7 @@
 """The mapping that a request gives for its file, which may build on one that a plant keeps."""
 
+from typing import Annotated
+
 from pydantic import Field
 
 from vitrify.errors import InvalidInputError
@@ -9,13 +11,12 @@ from vitrify.tables.mapping import FileMapping
 from vitrify.usecases.documents import MalformedError, parse_json, validate
 from vitrify.usecases.service import Service
 
-MAPPING_AS_TEXT = Field(
-    "",
-    max_length=500_000,
-    description='How to read the file, as JSON: `{"columns": {"Transfer": "volume_l"}, "ignore": '
-    '["DF"], "sheet": "final", "basis": "mol%", "encoding": "windows-1252"}`. Or the name of a '
-    "mapping that the plant keeps.",
+MAPPING_IN_WORDS = (
+    'How to read the file, as JSON: `{"columns": {"Transfer": "volume_l"}, "ignore": ["DF"], '
+    '"sheet": "final", "basis": "mol%", "encoding": "windows-1252"}`. Or the name of a mapping '
+    "that the plant keeps."
 )
+MappingText = Annotated[str, Field(max_length=500_000, description=MAPPING_IN_WORDS)]
 
 
 class AskedMapping(FileMapping):

@@ -6,7 +6,8 @@ from vitrify.chemistry.feed import Feed
 from vitrify.errors import InvalidInputError
 from vitrify.pool.scratch import scratch_folder
 from vitrify.spec import Name, Spec
-from vitrify.tables.feeds import FeedTable, all_notes
+from vitrify.tables.feed_chunks import all_notes
+from vitrify.tables.feeds import FeedTable
 from vitrify.tables.source import Source
 from vitrify.usecases.mappings import AskedMapping
 from vitrify.usecases.service import Service

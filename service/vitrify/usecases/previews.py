@@ -11,6 +11,7 @@ from vitrify.tables.account import ColumnReading, UnsettledError
 from vitrify.tables.documents import printable
 from vitrify.tables.feeds import FeedTable
 from vitrify.tables.glasses import read_glass_table
+from vitrify.tables.mapping import FileMapping
 from vitrify.tables.measurements import read_measurement_table
 from vitrify.tables.source import Source
 from vitrify.usecases.aside import run_aside
@@ -80,8 +81,9 @@ def _preview(
         except UnsettledError as error:
             refusals.append(error.cause)
             unsettled |= error.places
-            own = dict(source.mapping) | {"ignore": (*source.mapping.ignore, *error.places)}
-            source = source._replace(mapping=source.mapping.model_construct(**own))
+            own = source.mapping.model_dump()
+            own["ignore"] += tuple(error.places)
+            source = source._replace(mapping=FileMapping.model_construct(None, **own))
         except InvalidInputError as error:
             if not refusals:
                 raise

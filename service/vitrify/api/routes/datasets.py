@@ -12,7 +12,7 @@ from vitrify.api.uploads import spooled
 from vitrify.spec import Name
 from vitrify.store.datasets import Dataset, NewDataset
 from vitrify.usecases import datasets as usecase
-from vitrify.usecases.mappings import MAPPING_AS_TEXT, AskedMapping
+from vitrify.usecases.mappings import AskedMapping, MappingText
 
 router = guarded_router("datasets")
 
@@ -22,7 +22,7 @@ class DatasetUpload(NewDataset):
 
     file: UploadFile
     """CSV or xlsx, with a row a glass."""
-    mapping: str = MAPPING_AS_TEXT
+    mapping: MappingText = ""
     plant: Name | None = None
     """The plant that keeps the mapping, if not the default one."""
 

@@ -10,7 +10,7 @@ from vitrify.api.problems import documented
 from vitrify.api.uploads import spooled
 from vitrify.tables.limits import MOST_BYTES
 from vitrify.usecases import pasted_feeds as usecase
-from vitrify.usecases.mappings import MAPPING_AS_TEXT, AskedMapping
+from vitrify.usecases.mappings import AskedMapping, MappingText
 from vitrify.usecases.previews import Preview, PreviewOptions, preview
 
 router = guarded_router("formulations")
@@ -35,7 +35,7 @@ class PreviewUpload(PreviewOptions):
     """CSV, TSV, xlsx or JSON."""
     unit: str = ""
     """Of a feed's analytes whose unit the file does not state."""
-    mapping: str = MAPPING_AS_TEXT
+    mapping: MappingText = ""
 
 
 @router.post(

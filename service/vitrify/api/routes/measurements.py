@@ -16,7 +16,7 @@ from vitrify.learning.specimen import Specimens
 from vitrify.store.measurements import Measurement, MeasurementPage, Search
 from vitrify.usecases import measurements as usecase
 from vitrify.usecases.documents import parse_json, validate
-from vitrify.usecases.mappings import MAPPING_AS_TEXT, AskedMapping
+from vitrify.usecases.mappings import AskedMapping, MappingText
 from vitrify.usecases.measurements import FileOptions, Receipt
 
 router = guarded_router("learning")
@@ -27,7 +27,7 @@ _MOST_FIELDS = 10
 class _Form(FileOptions):
     """What holds for a whole file."""
 
-    mapping: str = MAPPING_AS_TEXT
+    mapping: MappingText = ""
 
 
 def _either_body() -> dict[str, Any]:
