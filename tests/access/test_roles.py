@@ -49,7 +49,7 @@ def test_what_each_role_can_change():
         allowed = (route for route, roles in PERMISSIONS.items() if role in roles)
         return {route.split("/")[2] for route in allowed if not route.startswith("GET")}
 
-    assert changes("read_only") <= {"predict", "feeds"}  # these store nothing
+    assert changes("read_only") <= {"predict", "feeds", "files"}  # these store nothing
     assert changes("control_system") == {
         *("optimize", "verify", "predict", "formulations", "measurements", "feeds")
     }

@@ -101,6 +101,10 @@ def test_the_page_on_batches(run_page):
     assert rows == [["id", "status"], ["AP-107", "optimal"], ["AP-102", "optimal"]]
 
 
+def test_the_page_on_files(run_page):
+    assert '"volume_l": 4000.0' in run_page("files.md", as_text=True)
+
+
 @needs_curl
 def test_the_page_on_operations(run_page):
     _, running = run_page("operations.md")

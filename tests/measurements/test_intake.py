@@ -158,7 +158,7 @@ def test_a_file_of_analysed_glasses_from_the_command_line(
         ("viscosity", "-1", "line 2: viscosity: -1 Pa.s is impossible"),
         ("viscosity 1100C", "5", "not at 1100"),
         ("viscosity (1100 C)", "5", "cannot be converted"),
-        ("viscocity", "5", "the columns can be"),
+        ("viscocity", "5", "viscocity=viscosity"),
         ("pct", "<0.1", "detection limit"),
         ("viscosity", "", "no value"),
     ],

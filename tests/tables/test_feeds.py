@@ -163,6 +163,12 @@ def test_a_late_row_settles_the_decimal_mark(saved):
     assert rows[0].feed.composition == {"Na": 124000, "K": 1.5}
 
 
+def test_a_file_with_both_decimal_marks_settles_nothing(saved):
+    doubtful, plain = read(saved("Na;K;volume_l\n5,5;0.05;4.000\n5,5;0.05;4000\n"))
+    assert "'4.000' is ambiguous" in doubtful.error
+    assert plain.feed.composition == {"Na": 5.5, "K": 0.05}
+
+
 @settings(derandomize=True, max_examples=100)
 @given(st.integers(0, 10**9), st.integers(0, 4), st.sampled_from([",.", ".,", " ,", "'."]))
 def test_grouped_numbers(digits, places, marks):

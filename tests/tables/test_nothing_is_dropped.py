@@ -1,4 +1,4 @@
-"""Add an unknown column or line of figures to a good file: the answer is never silently the same."""
+"""With an unknown column or line of figures added, a file never silently gives the same answer."""
 
 import json
 

@@ -15,7 +15,6 @@ ADMINS: tuple[Role, ...] = ("admin",)
 PERMISSIONS: dict[str, tuple[Role, ...]] = {
     "POST /v1/optimize": FORMULATORS,
     "POST /v1/feeds/read": FORMULATORS,
-    "POST /v1/files/inspect": FORMULATORS,
     "POST /v1/verify": FORMULATORS,
     "POST /v1/predict": EVERYONE,
     "GET /v1/verifications/{id}": EVERYONE,
@@ -31,6 +30,7 @@ PERMISSIONS: dict[str, tuple[Role, ...]] = {
     # Planning
     "POST /v1/trade-offs": SCIENTISTS,
     "POST /v1/searches": SCIENTISTS,
+    "POST /v1/files/inspect": READERS,
     "POST /v1/batches": SCIENTISTS,
     "GET /v1/batches": READERS,
     "GET /v1/batches/{id}": READERS,

@@ -87,7 +87,10 @@ class Account:
         if self._unsettled:
             each = (f"{place!r}: {why} ({ways})" for place, (why, ways) in self._unsettled.items())
             over_http = 'Over HTTP, send mapping={"columns": {"OLD": "NEW"}, "ignore": ["OLD"]}'
-            error = UnsettledError(f"say what to do with {'; '.join(each)}. {over_http}", "file")
+            first = next(iter(self._unsettled))
+            is_placed = first.startswith(("line ", "column "))
+            field = "file" if is_placed or len(self._unsettled) > 1 else f"column {quoted(first)}"
+            error = UnsettledError(f"say what to do with {'; '.join(each)}. {over_http}", field)
             error.places = {place: cause for place, (cause, _) in self._unsettled.items()}
             raise error
         ignored = {"columns": self.ignored_columns, "lines": sorted(self.ignored_lines)}

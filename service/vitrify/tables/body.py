@@ -8,7 +8,7 @@ from vitrify.tables.account import Account
 from vitrify.tables.cells import Cell, Row, as_text, is_number
 from vitrify.tables.header import Header, Recogniser, has_figures, names_in, states_units
 
-_TOTALS = {"total", "totals", "grand total", "subtotal", "sum"}
+TOTALS = {"total", "totals", "grand total", "subtotal", "sum"}
 _STATISTIC = re.compile(
     r"(?P<centre>mean|average|avg|median)|(?P<min>min(?:imum)?)|(?P<max>max(?:imum)?)"
     r"|(?P<spread>%? ?rsd|sd|st(?:d|andard)?\.? ?dev(?:iation)?"
@@ -35,7 +35,7 @@ def data_rows(
     for row in rows:
         line, cells = row
         first = cells[0] or next((cell for cell in cells[: left + 1] if cell != ""), "")
-        if isinstance(first, str) and first.lower().rstrip(": ") in _TOTALS:
+        if isinstance(first, str) and first.lower().rstrip(": ") in TOTALS:
             account.ignored_lines.add(line)
             continue
         if second_table and any(map(is_number, cells)):

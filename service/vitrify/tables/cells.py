@@ -40,6 +40,7 @@ class Decimals(NamedTuple):
     """How a file writes numbers. It settles `1,234` and `1.234`; others speak for themselves."""
 
     mark: str = "."
+    """Empty if the file uses both about as often."""
     mixed: bool = False
 
     def read(self, cell: Cell) -> Reading | None:
@@ -63,14 +64,14 @@ class Decimals(NamedTuple):
 
     def bare(self, cell: Cell) -> float:
         """The quick way, for a plain number. Raises ValueError for all else: then use `read`."""
-        if self.mark == "," and isinstance(cell, str):
-            return float(cell.replace(".", "?").replace(",", "."))
+        if self.mark != "." and isinstance(cell, str):
+            return float(cell.replace(".", "?").replace(",", "." if self.mark else "?"))
         return float(cell)
 
     def _standard(self, digits: str) -> str | None:
-        if self.mixed and self.mark not in digits and re.fullmatch(_EITHER_WAY, digits):
+        if self.mixed and (self.mark or "?") not in digits and re.fullmatch(_EITHER_WAY, digits):
             raise ValueError(f"{digits!r} is ambiguous: the file has decimal points and commas")
-        for mark in (self.mark, _OTHER_MARK[self.mark]):
+        for mark in ",." if self.mark == "," else ".,":
             group = f"[{_OTHER_MARK[mark]} '’]"
             whole = rf"\d*|[1-9]\d{{0,2}}(?:{group}\d{{3}})+"
             if re.fullmatch(rf"(?:{whole})(?:[{mark}]\d*)?", digits):
@@ -117,7 +118,9 @@ class DecimalsPoll:
 
     def result(self) -> Decimals:
         if self._proofs:
-            return Decimals(max(".,", key=self._proofs.__getitem__), len(self._proofs) > 1)
+            rare, usual = sorted(".,", key=self._proofs.__getitem__)
+            is_clear = self._proofs[usual] > 2 * self._proofs[rare]
+            return Decimals(usual if is_clear else "", len(self._proofs) > 1)
         if self._first_doubt:
             line, text = self._first_doubt
             decimal, grouped = text.replace(",", "."), re.sub("[.,]", "", text)

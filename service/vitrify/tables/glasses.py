@@ -45,7 +45,7 @@ from vitrify.tables.limits import too_many_rows
 from vitrify.tables.source import Source
 
 MOST_GLASSES = 200_000
-_SPELT = {0.01: "%", 1: None}
+_SPELT = {0.01: "wt%", 1: "g/g", 1e-6: "ppm"}
 """The unit in which a cell such as `45%` is read, by the size of its column's."""
 VERDICTS = dict.fromkeys(("pass", "passed", "yes", "y", "true"), 1.0) | dict.fromkeys(
     ("fail", "failed", "no", "n", "false"), 0.0
@@ -128,11 +128,12 @@ def _read(cell: Cell, decimals: Decimals, line: int, name: str, unit: str | None
         raise bad_row(line, f"{name}: {error}") from None
     if reading is None or reading.suffix in ("", unit):
         return reading
-    if reading.suffix == "%" and (unit is None or "%" in unit):
-        return reading if unit else reading._replace(value=reading.value / 100)
-    converted = Unit.of(reading.suffix).converted(reading.value, Unit.of(unit or ""))
+    if reading.suffix == "%" and "%" in (unit or ""):
+        return reading
+    own = Unit.of("wt%" if reading.suffix == "%" else reading.suffix)
+    converted = own.converted(reading.value, Unit.of(unit or ""))
     if converted is None:
-        raise bad_row(line, f"{name}: {quoted(cell)} is not a number in the column's unit")
+        raise bad_row(line, f"{name}: {quoted(cell)} is not in a unit that the heading states")
     return reading._replace(value=converted)
 
 
@@ -230,7 +231,7 @@ def _glasses(
         grid.account.ignored_lines.add(lines.pop(row))
         del beside[row]
     if not lines:
-        raise InvalidInputError("there are no glasses in it", "file")
+        raise InvalidInputError(f"there are no {'glasses' if shares else 'rows'} in it", "file")
     return np.delete(table, skipped, axis=0), lines, beside
 
 
@@ -243,7 +244,7 @@ def _amounts(
         readings = (
             None
             if cells[at] == ""
-            else _read(cells[at], marks, line, name, _SPELT.get(unit.size, "ppm") if unit else "%")
+            else _read(cells[at], marks, line, name, _SPELT.get(unit.size) if unit else "%")
             for at, (name, unit, _) in shares.items()
         )
         return [reading.value if reading else 0.0 for reading in readings]

@@ -57,7 +57,11 @@ class Grid:
     def place(self, position: int) -> str:
         """What a mapping calls a column."""
         text = self.typed[position]
-        return text[:200] if text and self.typed.count(text) == 1 else f"column {position + 1}"
+        return (
+            text[:200]
+            if text and text.isprintable() and self.typed.count(text) == 1
+            else f"column {position + 1}"
+        )
 
     def is_ignored(self, position: int) -> bool:
         return not self.mapping.heading(self.typed[position] or "-", position)

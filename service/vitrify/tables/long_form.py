@@ -5,8 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from vitrify.chemistry.species import find_analyte
 from vitrify.errors import TooLargeError
 from vitrify.tables.account import Account
+from vitrify.tables.body import TOTALS
 from vitrify.tables.cells import Cell, Row, as_text, is_figure, qualified
 from vitrify.tables.headings import id_column, is_harmless, key_of, split_heading
 from vitrify.tables.limits import MOST_COLUMNS
@@ -46,12 +48,16 @@ def pivot(
     samples: dict[tuple[str, str], tuple[int, dict[object, Cell]]] = {}
     units: dict[str, dict[str, None]] = defaultdict(dict)
     faults: dict[int, str] = {}
+    spellings: dict[str, str] = {}
     for line, cells in rows:
         own = defaultdict(
             str, {role: as_text(cells[at]) for role, at in roles.items() if at < len(cells)}
         )
         name, unit = split_heading(own["analyte"])
         if list(map(as_text, cells)) == header:
+            continue
+        if next(filter(None, map(as_text, cells)), "").lower() in TOTALS and not name:
+            account.ignored_lines.add(line)
             continue
         if not name or not own.get("id", True) or any(map(as_text, cells[len(header) :])):
             account.pass_over(line, cells)
@@ -61,6 +67,7 @@ def pivot(
         first, sample = samples.setdefault((own["id"], own["phase"]), (line, {}))
         if unit and own["unit"]:  # such as `Al (total)`
             name = own["analyte"]
+        name = spellings.setdefault(find_analyte(name) or name, name)
         unit = own["unit"] or unit or common_unit or ""
         try:
             if name in sample:

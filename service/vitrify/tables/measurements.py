@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vitrify.chemistry.spelling import nearest
 from vitrify.errors import InvalidInputError
 from vitrify.tables.account import ColumnReading, listed
 from vitrify.tables.cells import is_figure, quoted
@@ -82,7 +83,8 @@ def read_measurement_table(
             if not is_remark and any(
                 is_figure(it) or it.lower() in VERDICTS for it in table.texts(heading)
             ):
-                account.refuse_column(place, f"it is none of {listed(properties)}", properties[0])
+                likely = nearest(column, known) or "HEADING"
+                account.refuse_column(place, f"it is none of {listed(properties)}", likely)
             continue
         taken.add(meaning)
     for row, own_values, glass in zip(rows, values, table.glasses.tolist(), strict=True):
