@@ -14357,7 +14357,7 @@ components:
           description: 'The temperature at which the target was measured. Left out: the one in the column''s
             heading,
 
-            or else that of the last model made from this column, or else the one that this model has.'
+            or else the model''s, or else the column''s. It must agree with the column''s.'
         group:
           anyOf:
           - type: string

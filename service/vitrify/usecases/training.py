@@ -55,7 +55,7 @@ class TrainingData(Spec):
     """`log` models the natural log. Left out: `logit` for passes and fails, else `linear`."""
     celsius: Celsius | None = None
     """The temperature at which the target was measured. Left out: the one in the column's heading,
-    or else that of the last model made from this column, or else the one that this model has."""
+    or else the model's, or else the column's. It must agree with the column's."""
     group: Group | None = None
     """Rows with one label in this column share an error, and are held out together. Left out, a
     column that names the study, source or laboratory. False takes every row as independent."""
