@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from vitrify.arrays import Floats
-from vitrify.chemistry.components import OTHERS, find_component
-from vitrify.chemistry.elements import formula_weight
+from vitrify.chemistry.components import OTHERS
+from vitrify.chemistry.elements import ELEMENT_OF_FORM, formula_weight
 from vitrify.surrogates.base import Sample, Surrogate
 from vitrify.tables.temperatures import CELSIUS
 from vitrify.uncertainty.property_model import Scale, from_modelled
@@ -105,9 +105,7 @@ def _inputs(rows: Sample) -> Iterator[_Trial]:
     yield _Trial((), glasses)
     yield _Trial(("it takes wt%, where it is given mass fractions",), glasses * 100)
     yield _Trial(("it takes mass fractions, where it is given wt%",), glasses / 100)
-    weights = np.array(
-        [formula_weight(c) if c != OTHERS and find_component(c) else 0 for c in rows.components]
-    )
+    weights = np.array([formula_weight(c) if c in ELEMENT_OF_FORM else 0 for c in rows.components])
     if weights.any():
         moles = glasses / np.where(weights, weights, weights[weights > 0].mean())
         moles /= moles.sum(axis=1, keepdims=True)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from vitrify.arrays import Floats
-from vitrify.chemistry.components import OTHERS
+from vitrify.chemistry.components import OTHERS, position
 from vitrify.errors import InvalidInputError
 from vitrify.learning.groups import Group, group_column, numbered
 from vitrify.surrogates.base import Sample
@@ -54,10 +54,10 @@ def sample_from_tables(
 
 
 def regrouped(glasses: Floats, named: Sequence[str], components: Sequence[str]) -> Floats:
-    """From columns that are `named` to `components`, in which any other counts as `Others`."""
+    """From columns that are `named` to `components`, which may lump some of them."""
     fractions = np.zeros((len(glasses), len(components)))
     for name, column in zip(named, glasses.T, strict=True):
-        fractions[:, components.index(name if name in components else OTHERS)] += column
+        fractions[:, position(name, components)] += column
     return fractions
 
 
