@@ -1,5 +1,6 @@
 """Judging pairings on test rows that take no part in fitting, tuning or calibration."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from vitrify.uncertainty.method import IntervalMethod
 LEAST_ROWS = 12
 MOST_ROWS = 200_000
 LEAST_OF_EACH_OUTCOME = 5
+_LEAST_EXACT_SHARE = 0.2
 _LARGEST_VALUE = 1e30
 
 
@@ -27,6 +29,13 @@ def checked_sample(sample: Sample, classifies: bool) -> Sample:
     if rows > MOST_ROWS or len(sample.components) > MOST_COMPONENTS:
         raise TooLargeError(
             f"training takes at most {MOST_ROWS:,} rows of {MOST_COMPONENTS} components", "data"
+        )
+    exact = rows if sample.bounds is None else int((sample.bounds == 0).sum())
+    if exact < (needed := max(LEAST_ROWS, math.ceil(_LEAST_EXACT_SHARE * rows))):
+        raise InvalidInputError(
+            f"only {exact} of {rows} values are exact, and the rest are bounds (`<` or `>`); "
+            f"training needs {needed} exact ones. Add some, or model the column as pass/fail",
+            "data",
         )
     if classifies:
         values = np.where(np.isinf(values), values > 0, values)  # the log-odds of 0 and 1

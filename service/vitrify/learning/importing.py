@@ -39,6 +39,11 @@ class _Imported(Learner):
     family: Literal["imported"] = "imported"
     given: Callable[[Sample], Fit]
 
+    @property
+    def takes_bounds(self) -> bool:
+        """A copy takes them as values, as the original must have, and is judged on them as bounds."""
+        return True
+
     def fit(self, sample: Sample, seed: int) -> Fit:
         return self.given(sample)
 

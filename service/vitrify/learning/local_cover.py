@@ -21,10 +21,14 @@ def uneven_cover(model: PropertyModel, recipes: Floats) -> str | None:
     region = model.region
     if region is None or region.scores is None or not len(recipes):
         return None
-    held = region.scores <= widening_of(model)
+    judged = slice(None) if region.bounds is None else (region.bounds == 0) | (region.scores > 0)
+    held = region.scores[judged] <= widening_of(model)
+    if not len(held):
+        return None
     count = max(round(_NEAR_SHARE * len(held)), _LEAST_NEAR)
-    distances = {"composition": np.min([region.distances(glass) for glass in recipes], axis=0)}
-    for name, own, wanted in zip(model.components, region.glasses.T, recipes.T, strict=True):
+    distances = {"composition": np.min([region.distances(it)[judged] for it in recipes], axis=0)}
+    glasses = region.glasses[judged]
+    for name, own, wanted in zip(model.components, glasses.T, recipes.T, strict=True):
         if np.ptp(own):
             distances[name] = np.abs(own[:, None] - wanted).min(axis=1)
     # Rows that tie are all taken, since the order of a table follows its studies.

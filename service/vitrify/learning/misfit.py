@@ -67,8 +67,8 @@ def _lost_cover(model: PropertyModel, sample: Sample, claimed: float) -> str | N
         half_width = model.predictor.half_width(sample.glasses, USUAL_LEVEL)
     except InvalidInputError:  # it has no such interval, and so fits no plant that needs one
         return None
-    errors = np.abs(sample.values - model.predictor.mean.predict(sample.glasses))
-    held = errors <= half_width + 1e-9
+    predicted = model.predictor.mean.predict(sample.glasses)
+    held = (np.abs(sample.values - predicted) <= half_width + 1e-9)[sample.tests(predicted)]
     if not falls_short(int(held.sum()), len(held), _FAIR_COVER):
         return None
     return (
@@ -89,6 +89,6 @@ def misfit_on_rows_of(model: PropertyModel, sample: Sample, scale: Scale) -> str
     room = model.highest - model.lowest + 0.01
     is_near = ((glasses >= model.lowest - room) & (glasses <= model.highest + room)).all(axis=1)
     rows = rows.take(np.flatnonzero(is_near & np.isfinite(values)))
-    if not len(rows.values):
+    if not len(rows.values) or (rows.bounds is not None and rows.bounds.all()):
         return None
     return misfit_on_unseen_rows(model.predictor.mean, rows, model.scale)

@@ -40,8 +40,9 @@ class _Trial(NamedTuple):
 
 
 def errors_of(predicted: Floats, sample: Sample, scale: Scale) -> Floats:
-    """On the modelling scale; for a pass/fail property, the outcome less its chance."""
-    return sample.values - (from_modelled(predicted, scale) if scale == "logit" else predicted)
+    """Of the rows that show one; for a pass/fail property, the outcome less its chance."""
+    errors = sample.values - (from_modelled(predicted, scale) if scale == "logit" else predicted)
+    return errors[sample.tests(predicted)]
 
 
 def squared_error(predicted: Floats, sample: Sample, scale: Scale) -> float:
@@ -58,6 +59,8 @@ def likely_mistake(
 
     `poor_error` will do if it missed every row by far and alike, as extrapolation does not.
     """
+    if sample.bounds is not None:  # a wild slip would meet every bound on one side
+        sample = sample.take(np.flatnonzero(sample.bounds == 0))
     rows = sample.take(np.arange(0, len(sample.values), len(sample.values) // _MOST_ROWS + 1))
     variance = rows.values.var()
     negligible = _NEGLIGIBLE * min(sound_error, variance / 2) + 1e-300

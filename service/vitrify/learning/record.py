@@ -34,6 +34,7 @@ class ParityPoints(Spec):
 
     @classmethod
     def of(cls, judged: Judged) -> "ParityPoints":
+        judged = judged.counted()
         count = len(judged.values)
         rows = np.linspace(0, count - 1, min(count, MOST_PARITY_POINTS)).round().astype(int)
         half_width = judged.half_widths[rows, LEVELS.index(USUAL_LEVEL)]

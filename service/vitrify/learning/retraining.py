@@ -15,6 +15,7 @@ from vitrify.learning.training import TrainingSettings, train, valid_range
 from vitrify.spec import Spec
 from vitrify.surrogates.base import Sample
 from vitrify.uncertainty.calibration import USUAL_LEVEL
+from vitrify.uncertainty.fits import Fits
 from vitrify.uncertainty.folds import inseparable_sets
 from vitrify.uncertainty.property_model import Origin, PropertyModel
 
@@ -92,7 +93,7 @@ def _errors_from_base(material: Material) -> tuple[Floats, Floats]:
         return np.zeros(len(measured.values)), np.ones(len(measured.values))
     mean = champion.predictor.mean
     if len(material.base.values):
-        mean = settings.surrogate.fit(material.base, settings.seed).mean
+        mean = Fits(settings.surrogate, material.base, settings.seed).whole.mean
     reach = champion.predictor.half_width(measured.glasses, USUAL_LEVEL) / widening_of(champion)
     return measured.values - mean.predict(measured.glasses), np.maximum(reach / USUAL_REACH, 1e-12)
 
@@ -125,6 +126,7 @@ def _trained(
         groups,
         np.array(sources, object),
         held_out_by=base.held_out_by,
+        bounds=None if base.bounds is None else np.pad(base.bounds, (0, len(rows))),
     )
     offsets = np.append(np.full(len(base.values), levels.base_offset), levels.offsets)
     model = train(

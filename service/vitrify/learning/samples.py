@@ -29,7 +29,7 @@ def sample_from_tables(
 ) -> Sample:
     """As `sample_from_table`, for several tables. Errors and sources call each table by its key."""
     components = _shared_components(list(tables.values()))
-    glasses, values, labels, sources = [], [], [], []
+    glasses, values, sides, labels, sources = [], [], [], [], []
     for name, table in tables.items():
         try:
             column = _modelled(table, target, scale)
@@ -41,8 +41,10 @@ def sample_from_tables(
         rows = np.flatnonzero(~np.isnan(column))
         glasses.append(regrouped(table.glasses[rows], table.components, components))
         values.append(column[rows])
+        sides.append(table.bounds(target)[rows])
         labels += [texts[row] for row in rows]
         sources += [f"{name}, line {table.lines[row]}".removeprefix(", ") for row in rows]
+    bounds = np.concatenate(sides)
     return Sample(
         components,
         np.vstack(glasses),
@@ -50,6 +52,7 @@ def sample_from_tables(
         numbered(labels),
         np.array(sources, object),
         held_out_by="glass" if group is False else None,
+        bounds=bounds if bounds.any() else None,
     )
 
 
@@ -77,9 +80,11 @@ def _modelled(table: GlassTable, target: str, scale: Scale) -> Floats:
     if scale == "log":
         bad, why = values <= 0, "has no logarithm"
     else:
-        bad, why = ~np.isnan(values) & ~np.isin(values, (0, 1)), "is neither a pass nor a fail"
+        is_verdict = np.isin(values, (0, 1)) & (table.bounds(target) == 0)
+        bad, why = ~np.isnan(values) & ~is_verdict, "is neither a pass nor a fail"
     for row in np.flatnonzero(bad)[:1]:
-        raise InvalidInputError(f"line {table.lines[row]}: {values[row]:g} {why}", field)
+        sign = ("", ">", "<")[table.bounds(target)[row]]
+        raise InvalidInputError(f"line {table.lines[row]}: {sign}{values[row]:g} {why}", field)
     return np.log(values) if scale == "log" else values
 
 

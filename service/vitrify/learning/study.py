@@ -128,7 +128,7 @@ class Study:
             seed, tuning = self.settings.seed, self.settings.tuning
             fits = fits_without(self.sample, test, contender.learner, seed)
             if tuning:
-                return replace(fits, learner=tuning.best(fits.learner, fits.sample, seed))
+                return replace(fits, learner=tuning.best(fits.learner, fits.fitted_rows, seed))
             return fits
 
         fits = _or_fault(tuned_fits)
@@ -161,9 +161,9 @@ class Study:
 
     def _joined(self, parts: Sequence[Judged]) -> Judged:
         order = np.concatenate(self.folds).argsort()
-        mean = np.concatenate([part.mean for part in parts])
+        mean = np.concatenate([part.mean for part in parts])[order]
         half_widths = np.concatenate([part.half_widths for part in parts])
-        return Judged(self.sample.values, mean[order], half_widths[order])
+        return Judged(self.sample.values, mean, half_widths[order], self.sample.tests(mean))
 
     def _figures(self, judged: Judged) -> dict[str, object]:
         if self.scale == "logit":

@@ -114,6 +114,10 @@ class _Tuned(Learner):
     def fits_in_threads(self) -> bool:
         return self.inner.fits_in_threads
 
+    @property
+    def takes_bounds(self) -> bool:
+        return self.inner.takes_bounds
+
     def fit(self, sample: Sample, seed: int) -> TunedFit:
         chosen = self.tuning.best(self.inner, sample, seed)
         fit = chosen.fit(sample, seed)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from vitrify.arrays import Floats, Integers, Texts
+from vitrify.arrays import Flags, Floats, Integers, Texts
 from vitrify.spec import Spec
 from vitrify.surrogates.algebra import Algebra
 from vitrify.surrogates.stored import Stored
@@ -67,6 +67,10 @@ class Sample:
     """Rows of one block are held out together. None until they are chosen."""
     held_out_by: HeldOutBy | None = None
     """What the blocks are. Before they are chosen, `glass` asks for no groups or clusters."""
+    bounds: Integers | None = None
+    """-1 where the measurement lay below its value, 1 where above, else 0. None if all are exact."""
+    doubts: Floats | None = None
+    """The variance of each value that was filled in for a bound, and 0 for the others."""
 
     @property
     def is_grouped(self) -> bool:
@@ -77,6 +81,13 @@ class Sample:
     def clusters(self) -> Integers | None:
         """The blocks, if they are clusters of like glasses that may be studies without a name."""
         return self.blocks if self.held_out_by == "cluster" and not self.is_grouped else None
+
+    def tests(self, predicted: Floats) -> Flags:
+        """The rows that show an error: a prediction beyond a bound is no error, and no hit."""
+        if self.bounds is None:
+            return np.ones(len(self.values), bool)
+        agrees: Flags = (self.bounds != 0) & (self.bounds * (predicted - self.values) >= 0)
+        return ~agrees
 
     def take(self, rows: Integers) -> "Sample":
         columns: dict[str, Any] = {
@@ -114,6 +125,11 @@ class Learner(Spec, ABC):
     def fits_in_threads(self) -> bool:
         """Whether several fits may run at once in one process."""
         return True
+
+    @property
+    def takes_bounds(self) -> bool:
+        """Whether `fit` may be given rows that are bounds. If not, `Fits` fills them in."""
+        return False
 
     @abstractmethod
     def fit(self, sample: Sample, seed: int) -> Fit:

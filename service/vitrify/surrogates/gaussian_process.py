@@ -50,6 +50,10 @@ class GaussianProcess(KernelLearner):
     """Whether the kernel sees log-like fractions, the sums of alkalis and of alkaline earths, and
     the alkalis' shares. It helps with silicate glasses of very different compositions."""
 
+    @property
+    def takes_bounds(self) -> bool:
+        return True
+
     def fit(self, sample: Sample, seed: int) -> Fit:
         fit = partial(self._fit, seed=seed)
         return fit_to_features(fit, sample) if self.alkali_features else fit(sample)

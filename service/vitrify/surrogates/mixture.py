@@ -74,6 +74,10 @@ class PartialQuadraticMixture(Learner):
             raise ValueError("give `products` to fit or `published` coefficients, not both")
         return self
 
+    @property
+    def takes_bounds(self) -> bool:
+        return self.published is not None
+
     def fit(self, sample: Sample, seed: int) -> Fit:
         if self.published:
             return Fit(self.published.quadratic(sample.components))
@@ -91,7 +95,9 @@ class PartialQuadraticMixture(Learner):
                 "data",
             )
         coefficients = sample.values @ (design @ whitener.T) @ whitener
-        noise = mean_square(sample.values - design @ coefficients) * rows / (rows - parameters)
+        unseen = 0.0 if sample.doubts is None else float(sample.doubts.mean())
+        scatter = mean_square(sample.values - design @ coefficients) + unseen
+        noise = scatter * rows / (rows - parameters)
         variance = leverage_variance(noise, np.sqrt(noise) * whitener, pairs)
         return Fit(_quadratic(0.0, coefficients, pairs), variance, parameters)
 

@@ -8,6 +8,7 @@ from vitrify.arrays import Floats, Integers
 from vitrify.errors import InvalidInputError
 from vitrify.surrogates.base import Fit, Sample, Surrogate
 from vitrify.surrogates.basis import Basis, own_block
+from vitrify.surrogates.censoring import stand_ins
 from vitrify.surrogates.combinations import Blend
 from vitrify.surrogates.gaussian_variance import GaussianVariance
 from vitrify.surrogates.kernel_sum import kernel_sum
@@ -69,22 +70,24 @@ def posterior(
     if len(glasses) > (inducing_points or MOST_EXACT_ROWS):
         inducing = Inducing.choose(kernel, glasses, inducing_points or DEFAULT_INDUCING_POINTS)
         features, noises = inducing.features(glasses), noise.of_rows(glasses)
-        weights, precision = _linear_posterior(
-            features, residuals, noises, noise.shared, sample.groups
-        )
+
+        def sparse_left_out(values: Floats, further: Floats) -> tuple[Floats, Floats]:
+            return _linear_left_out(features, values, noises + further, noise.shared, sample.groups)
+
+        further = np.zeros(len(glasses))
+        if sample.bounds is not None:
+            residuals, further = stand_ins(residuals, sample.bounds, sparse_left_out)
         if robust:
-            whitener = invert_lower(np.linalg.cholesky(precision).astype(float))
-            blocks = np.array_split(features, len(features) // _ROWS_AT_ONCE + 1)
-            latent = np.concatenate([np.square(block @ whitener.T).sum(1) for block in blocks])
-            total = noises + noise.shared
-            kept = np.maximum(1 - latent / total, 1e-12)
-            noises = noises + surprise((residuals - features @ weights) / kept, total / kept)
-            weights, precision = _linear_posterior(
-                features, residuals, noises, noise.shared, sample.groups
-            )
+            further += surprise(*sparse_left_out(residuals, further))
+        weights, precision = _linear_posterior(
+            features, residuals, noises + further, noise.shared, sample.groups
+        )
         fit = inducing.fit(weights, precision, mean, fresh)
     else:
         covariance = Basis(kernel, glasses).at(glasses).value + noise.covariance(sample)
+        if sample.bounds is not None:
+            residuals, further = exact_stand_ins(covariance, residuals, sample.bounds)
+            covariance += np.diag(further)
         if robust:
             covariance += np.diag(surprise(*left_out(covariance, residuals)))
         factor = _factor(covariance)
@@ -104,9 +107,27 @@ def left_out(covariance: Floats, residuals: Floats) -> tuple[Floats, Floats]:
     return whitener @ residuals @ whitener * variances, variances
 
 
+def exact_stand_ins(covariance: Floats, values: Floats, bounds: Integers) -> tuple[Floats, Floats]:
+    """`stand_ins` for rows with this covariance."""
+    return stand_ins(values, bounds, lambda own, more: left_out(covariance + np.diag(more), own))
+
+
 def surprise(errors: Floats, variances: Floats) -> Floats:
     """Further noise for each row, from its leave-one-out error and that error's variance."""
     return np.maximum(errors**2 - _SURPRISE_SD**2 * variances, 0)
+
+
+def _linear_left_out(
+    features: Floats, values: Floats, noises: Floats, shared: float, groups: Integers
+) -> tuple[Floats, Floats]:
+    """As `left_out`, for a sparse process."""
+    weights, precision = _linear_posterior(features, values, noises, shared, groups)
+    whitener = invert_lower(np.linalg.cholesky(precision).astype(float))
+    blocks = np.array_split(features, len(features) // _ROWS_AT_ONCE + 1)
+    latent = np.concatenate([np.square(block @ whitener.T).sum(1) for block in blocks])
+    total = noises + shared
+    kept = np.maximum(1 - latent / total, 1e-12)
+    return (values - features @ weights) / kept, total / kept
 
 
 def _linear_posterior(

@@ -12,6 +12,7 @@ import numpy as np
 from vitrify.arrays import Floats
 from vitrify.surrogates.base import Sample
 from vitrify.surrogates.basis import Basis
+from vitrify.surrogates.censoring import without_weight
 from vitrify.surrogates.evidence import (
     ErrorTerm,
     KernelSearch,
@@ -25,7 +26,7 @@ from vitrify.surrogates.evidence import (
 from vitrify.surrogates.kernel_expression import Terms
 from vitrify.surrogates.kernels import Kernel
 from vitrify.surrogates.noise import noise_shape
-from vitrify.surrogates.posterior import Noise, left_out, surprise
+from vitrify.surrogates.posterior import Noise, exact_stand_ins, left_out, surprise
 from vitrify.surrogates.scaling import input_scaling, value_scaling
 
 _LEAST_UNEXPLAINED = 1e-6  # of the values' variance
@@ -39,33 +40,42 @@ def likeliest_process(
 ) -> tuple[Kernel, Noise]:
     """For a kernel of these `names`, or the default, and the `bias` expected of a group.
 
-    Each further search takes the noise's shape and the stray values that the last one showed.
+    Each further search takes the noise's shape, the stray values and the stand-ins for bounds that
+    the last one showed.
     """
     mean, spread = value_scaling(sample.values)
     rows = tuning_rows(sample, seed)
     residuals = rows.values - mean
     unexplained = max(_left_by_a_plane(rows.glasses, residuals), _LEAST_UNEXPLAINED * spread**2)
     terms = [Term(own, Prior(spread**2)) for own in names or ()] or _default(spread**2, unexplained)
-    evidence, shared = regression_evidence(residuals), group_terms(rows, bias * unexplained)
+    shared = group_terms(rows, bias * unexplained)
 
     def search(noise: Noise, stray: Floats, start: Floats | None) -> Optimum:
         own = ErrorTerm(noise.of_rows(rows.glasses) / noise.own, Prior(0.3 * unexplained))
+        evidence = regression_evidence(residuals)
         kernels = KernelSearch(terms, rows.glasses, per_oxide, [own, *shared])
         return kernels.best(lambda covariance: evidence(covariance + stray), start)
 
     noise, stray, start = Noise(1), np.zeros(()), None
+    further = stray if rows.bounds is None else np.diag(without_weight(residuals, rows.bounds))
     for _ in range(_MOST_SEARCHES):
-        found = search(noise, stray, start)
+        found = search(noise, stray + further, start)
         noise = Noise(found.errors[0], found.errors[1:].sum(), noise.shape)
         prior = Basis(found.kernel, rows.glasses).at(rows.glasses).value
+        if rows.bounds is not None:
+            covariance = prior + noise.covariance(rows)
+            residuals, vagueness = exact_stand_ins(covariance, rows.values - mean, rows.bounds)
+            further = np.diag(vagueness)
+            prior = prior + further
         errors, variances = left_out(prior + noise.covariance(rows), residuals)
         shape = noise_shape(rows, errors, np.maximum(variances - noise.of_rows(rows.glasses), 0))
         noise = Noise(noise.own, noise.shared, shape)
-        if not shape and start is not None:
+        if not shape and start is not None and rows.bounds is None:
             break
         stray = np.diag(surprise(*left_out(prior + noise.covariance(rows), residuals)))
         # Gross strays bend a search towards a kernel that follows each row, and it would stay so.
-        start = found.logs if stray.trace() < _GROSS_SHARE * variances.sum() else 0 * found.logs
+        is_gross = stray.trace() >= _GROSS_SHARE * (variances.sum() - further.sum())
+        start = 0 * found.logs if is_gross else found.logs
     return found.kernel, noise
 
 

@@ -36,5 +36,6 @@ class Bootstrap(EnsembleMethod):
         members = []
         for seed in member_seeds(fits.seed, size):
             drawn = np.isin(sets, np.random.default_rng(seed).integers(count, size=count))
-            members.append(fits.learner.fit(fits.sample.take(np.flatnonzero(drawn)), seed).mean)
+            rows = fits.fitted_rows.take(np.flatnonzero(drawn))
+            members.append(fits.learner.fit(rows, seed).mean)
         return self.combine(members, fits)

@@ -32,7 +32,7 @@ class RegressionReport(Spec):
     """Held-out error and calibration, on the modelling scale."""
 
     rows: int
-    """How many rows were judged."""
+    """How many rows were judged. A bound that the prediction meets is not."""
     rmse: float
     """The root mean squared error."""
     r_squared: float | None
@@ -85,6 +85,8 @@ class Judged:
     mean: Floats
     half_widths: Floats
     """(rows, levels), at `LEVELS`. NaN where a level is past what the calibration supports."""
+    counts: Flags | None = None
+    """The rows that are judged, if not all: see `Sample.tests`."""
 
     @classmethod
     def of(cls, sample: Sample, parts: Iterable[tuple[Integers, Predictor]]) -> "Judged":
@@ -96,23 +98,31 @@ class Judged:
             mean[rows] = predictor.mean.predict(glasses)
             reach = [_reach(predictor.multiplier, level) for level in LEVELS]
             half_widths[rows] = np.outer(np.sqrt(predictor.variance.predict(glasses)), reach)
-        return cls(sample.values, mean, half_widths)
+        return cls(sample.values, mean, half_widths, sample.tests(mean))
+
+    def counted(self) -> "Judged":
+        """Without the bounds that the predictions meet. The others count as their values."""
+        rows = slice(None) if self.counts is None else self.counts
+        return Judged(self.values[rows], self.mean[rows], self.half_widths[rows])
 
     def scores(self) -> Floats | None:
         """Each error over the half width of its 90% interval; None if there is no such interval."""
         half_width = self.half_widths[:, LEVELS.index(USUAL_LEVEL)]
         scores = np.abs(self.values - self.mean) / np.maximum(half_width, 1e-100)
+        if self.counts is not None:
+            scores *= self.counts
         return scores if np.isfinite(scores).all() else None
 
     def regression_report(self) -> RegressionReport:
-        errors = np.abs(self.values - self.mean)
+        counted = self.counted()
+        errors = np.abs(counted.values - counted.mean)
         levels = [
             Level(
                 confidence=level,
                 coverage=float(np.mean(errors <= half_width)),
                 mean_width=2 * float(half_width.mean()),
             )
-            for level, half_width in zip(LEVELS, self.half_widths.T, strict=True)
+            for level, half_width in zip(LEVELS, counted.half_widths.T, strict=True)
             if not np.isnan(half_width).any()
         ]
         usual = next((level for level in levels if level.confidence == USUAL_LEVEL), None)

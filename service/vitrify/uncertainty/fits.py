@@ -10,6 +10,7 @@ import numpy as np
 
 from vitrify.arrays import Floats, Integers
 from vitrify.surrogates.base import Fit, Learner, Sample
+from vitrify.surrogates.censoring import completed, likely_errors
 from vitrify.surrogates.gaussian_process import GaussianProcess
 from vitrify.surrogates.leverage import design_whitener
 from vitrify.surrogates.scaling import input_scaling
@@ -37,6 +38,7 @@ class HeldOut(NamedTuple):
 
     mean: Floats
     error: Floats
+    """For a row that is a bound, one that is drawn beyond it."""
     variance: Floats
     """The fit's own, or NaN if it has none."""
     leverage: Floats
@@ -57,7 +59,17 @@ class Fits:
     @_Once
     def whole(self) -> Fit:
         """Always from scratch: a warm start would carry a fold's test rows into its fit."""
-        return self.learner.fit(self.sample, self.seed)
+        return self.learner.fit(self.fitted_rows, self.seed)
+
+    @_Once
+    def fitted_rows(self) -> Sample:
+        """The sample as the learner takes it.
+
+        The default process fills in bounds: a flexible model would only confirm its own guesses.
+        """
+        if self.sample.bounds is None or self.learner.takes_bounds:
+            return self.sample
+        return completed(self.sample, self.of_default_process.whole)
 
     @_Once
     def whitener(self) -> Floats:
@@ -136,4 +148,5 @@ class Fits:
             leverage[rows] = fits.leverage(glasses)
             if fits.whole.variance is not None:
                 variance[rows] = fits.whole.variance.predict(glasses)
-        return HeldOut(mean, self.sample.values - mean, variance, leverage)
+        shape = 1 + leverage if np.isnan(variance).any() else variance
+        return HeldOut(mean, likely_errors(self.sample, mean, shape, self.seed), variance, leverage)

@@ -35,12 +35,14 @@ class Region(Stored, kind="region"):
     """A line for each, which says where its row came from. It may be blank."""
     scores: Floats | None = None
     """Each one's held-out error, over the half width of its 90% interval."""
+    bounds: Integers | None = None
+    """As of a `Sample`. A bound that its held-out prediction met has a score of 0."""
 
     def __post_init__(self) -> None:
         count, size = self.sources.count("\n") + 1, len(self.centre)
         shapes = self.centre.shape, self.whitener.shape, self.glasses.shape, self.values.shape
-        is_scored = self.scores is None or self.scores.shape == (count,)
-        if shapes != ((size,), (size, size), (count, size), (count,)) or not is_scored:
+        agree = all(own is None or own.shape == (count,) for own in (self.scores, self.bounds))
+        if shapes != ((size,), (size, size), (count, size), (count,)) or not agree:
             raise ValueError("the arrays of its region do not agree in shape")
 
     @classmethod
@@ -55,7 +57,8 @@ class Region(Stored, kind="region"):
         rows = _at_most(sample, MOST_NUMBERS_KEPT // len(centre))
         kept, scores = sample.take(rows), None if scores is None else scores[rows]
         sources = [""] * len(kept.values) if kept.sources is None else kept.sources.tolist()
-        return cls(centre, whitener / radius, kept.glasses, kept.values, "\n".join(sources), scores)
+        lines = "\n".join(sources)
+        return cls(centre, whitener / radius, kept.glasses, kept.values, lines, scores, kept.bounds)
 
     def with_values_of(self, sample: Sample) -> "Region":
         """For the same rows as they were measured, where the model saw them shifted."""

@@ -28,4 +28,4 @@ class Resampling(EnsembleMethod):
 
     def build(self, fits: Fits) -> Predictor:
         seeds = member_seeds(fits.seed, self.members)
-        return self.combine([fits.learner.fit(fits.sample, seed).mean for seed in seeds], fits)
+        return self.combine([fits.learner.fit(fits.fitted_rows, it).mean for it in seeds], fits)

@@ -91,5 +91,7 @@ def _by_leverage(fits: Fits) -> Predictor:
     scores = np.sort(np.abs(errors) / np.sqrt(expected))
     # Whatever the folds say, the interval that serves holds the model's own rows.
     mean = fits.whole.mean
-    own = np.abs(fits.sample.values - mean.predict(glasses)) / np.sqrt(variance.predict(glasses))
+    predicted = mean.predict(glasses)
+    misses = np.abs(fits.sample.values - predicted) * fits.sample.tests(predicted)
+    own = misses / np.sqrt(variance.predict(glasses))
     return Predictor(mean, variance, ConformalMultiplier(np.maximum(scores, np.sort(own))))

@@ -64,8 +64,10 @@ def disagreement(candidate: ModelWithTables, champion: ModelWithTables | None) -
 def _rows_of(model: PropertyModel, tables: list[bytes]) -> Sample | None:
     """Those that it keeps. A model of release 0.1.0 keeps none, but names its datasets."""
     if region := model.region:
+        if region.bounds is not None and region.bounds.all():
+            return None
         groups = np.arange(len(region.values))
-        return Sample(model.components, region.glasses, region.values, groups)
+        return Sample(model.components, region.glasses, region.values, groups, bounds=region.bounds)
     if tables and (target := target_of(model)):
         opened = {str(index): ParsedTable.from_bytes(it) for index, it in enumerate(tables)}
         with suppress(InvalidInputError):  # a file from elsewhere may name any column

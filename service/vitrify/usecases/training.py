@@ -151,12 +151,14 @@ def open_rows(request: TrainingData, stored: StoredRows) -> Rows:
     if origin != "simulated" and any(datasets.simulated_row(it, stored.simulated) for it in opened):
         origin = "simulated"
     columns = (group_column(table, target, group) for table in tables.values())
+    bounds = np.zeros(0) if sample.bounds is None else sample.bounds
     data: dict[str, JsonValue] = {
         "datasets": [it.model_dump(include={"name", "version", "sha256", "origin"}) for it in used],
         "target": target,
         "group": next(filter(None, columns), group),
         "group_by_default": group is None,
-        "below_detection": sum(int((table.bounds(target) < 0).sum()) for table in tables.values()),
+        "below_detection": int((bounds < 0).sum()),
+        "above_range": int((bounds > 0).sum()),
     }
     unit = _one_unit(request.unit, units)
     in_headings = {

@@ -52,6 +52,9 @@ def _announce(model: "ModelVersion") -> None:
         click.echo(f"It holds at {model.record.celsius:g} °C.")
     if model.record.held_out_by:
         click.echo(describe_holding_out(model.record.held_out_by, model.record.data.get("group")))
+    below, above = (model.record.data.get(key) or 0 for key in ("below_detection", "above_range"))
+    if below or above:
+        click.echo(f"Of its rows, {below} are bounds with `<`, and {above} with `>`.")
     for objection in about_skill(model.record):
         click.echo(f"The gate will object: {objection.detail}.")
     click.echo(f"To serve it: vitrify models promote {model.name} {model.version}")
