@@ -7,7 +7,9 @@ import numpy as np
 from vitrify.arrays import Floats
 from vitrify.chemistry.components import OTHERS, position
 from vitrify.errors import InvalidInputError
+from vitrify.learning.conditions import require_like_conditions, require_one_condition
 from vitrify.learning.groups import Group, group_column, numbered
+from vitrify.learning.plausibility import require_plausible
 from vitrify.surrogates.base import Sample
 from vitrify.tables.cells import quoted
 from vitrify.tables.glasses import GlassTable
@@ -25,15 +27,25 @@ def sample_from_table(
 
 
 def sample_from_tables(
-    tables: Mapping[str, GlassTable], target: str, *, scale: Scale, group: Group | None = None
+    tables: Mapping[str, GlassTable],
+    target: str,
+    *,
+    scale: Scale,
+    group: Group | None = None,
+    unit: str | None = None,
 ) -> Sample:
-    """As `sample_from_table`, for several tables. Errors and sources call each table by its key."""
+    """As `sample_from_table`, for several tables. Errors and sources call each table by its key.
+
+    `unit` is the target's, for a table whose heading has none.
+    """
     components = _shared_components(list(tables.values()))
     glasses, values, sides, labels, sources = [], [], [], [], []
     for name, table in tables.items():
         try:
+            require_plausible(table, target, unit)
             column = _modelled(table, target, scale)
             heading = group_column(table, target, group)
+            require_one_condition(table, target, heading)
             texts = table.texts(heading) if heading else [""] * len(column)
         except InvalidInputError as error:
             cause = f"{name}: {error.cause}" if name else error.cause
@@ -44,6 +56,7 @@ def sample_from_tables(
         sides.append(table.bounds(target)[rows])
         labels += [texts[row] for row in rows]
         sources += [f"{name}, line {table.lines[row]}".removeprefix(", ") for row in rows]
+    require_like_conditions(tables, target)
     bounds = np.concatenate(sides)
     return Sample(
         components,

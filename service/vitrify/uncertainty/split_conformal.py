@@ -8,7 +8,6 @@ from pydantic import Field
 
 from vitrify.errors import InvalidInputError
 from vitrify.spec import Number
-from vitrify.surrogates.censoring import likely_errors
 from vitrify.surrogates.quadratic import Quadratic
 from vitrify.uncertainty.fits import Fits
 from vitrify.uncertainty.folds import inseparable_sets
@@ -34,8 +33,7 @@ class SplitConformal(IntervalMethod):
             raise InvalidInputError("all rows are of one group, so none can be set aside", "data")
         rank = np.random.default_rng(fits.seed).permutation(count)
         aside = rank[sets] < max(round(self.calibration_share * count), 1)
-        seen, unseen = (fits.sample.take(np.flatnonzero(rows)) for rows in (~aside, aside))
-        mean = Fits(fits.learner, seen, fits.seed).whole.mean
-        errors = likely_errors(unseen, mean.predict(unseen.glasses), 1, fits.seed)
+        mean = fits.learner.fit(fits.sample.take(np.flatnonzero(~aside)), fits.seed).mean
+        errors = fits.sample.values[aside] - mean.predict(fits.sample.glasses[aside])
         flat = Quadratic.flat(1, len(fits.sample.components))
         return Predictor(mean, flat, ConformalMultiplier(np.sort(np.abs(errors))))

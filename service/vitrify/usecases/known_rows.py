@@ -7,6 +7,7 @@ import numpy as np
 
 from vitrify.chemistry.property_units import same_unit
 from vitrify.errors import InvalidInputError
+from vitrify.learning.groups import Group
 from vitrify.learning.misfit import misfit_on_own_rows, misfit_on_rows_of
 from vitrify.learning.record import target_of
 from vitrify.learning.samples import sample_from_tables
@@ -70,8 +71,10 @@ def _rows_of(model: PropertyModel, tables: list[bytes]) -> Sample | None:
         return Sample(model.components, region.glasses, region.values, groups, bounds=region.bounds)
     if tables and (target := target_of(model)):
         opened = {str(index): ParsedTable.from_bytes(it) for index, it in enumerate(tables)}
+        named = model.record["data"].get("group")
+        group: Group = named if isinstance(named, str) else False
         with suppress(InvalidInputError):  # a file from elsewhere may name any column
-            rows = sample_from_tables(opened, target, scale=model.scale, group=False)
+            rows = sample_from_tables(opened, target, scale=model.scale, group=group)
             return rows if rows.components == model.components else None
     return None
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, NamedTuple, Self
 
 import numpy as np
@@ -141,9 +142,11 @@ def open_rows(request: TrainingData, stored: StoredRows) -> Rows:
     used, opened = stored.datasets, [ParsedTable.from_bytes(parsed) for parsed in stored.parsed]
     tables = dict(zip(map(datasets.label_of, used), opened, strict=True))
     target, group = request.target, request.group
-    values = sample_from_tables(tables, target, scale="linear").values
-    scale = request.scale or ("logit" if np.isin(values, (0, 1)).all() else "linear")
-    sample = sample_from_tables(tables, target, scale=scale, group=group)
+    on_scale = partial(sample_from_tables, tables, target, group=group, unit=request.unit)
+    sample = on_scale(scale=request.scale or "linear")
+    scale = request.scale or ("logit" if np.isin(sample.values, (0, 1)).all() else "linear")
+    if scale == "logit" and not request.scale:
+        sample = on_scale(scale=scale)
     units = [PROBABILITY] if scale == "logit" else [table.unit(target) for table in tables.values()]
 
     # A table may have been shown to be simulated since it was stored.
