@@ -23,7 +23,7 @@ def world(rng):
 
 
 def trial(seed, share, side, settings):
-    """For each treatment: figures on fresh glasses, and on those that lie truly beyond the limit."""
+    """For each treatment: figures on fresh glasses, and on those truly beyond the limit."""
     glasses, truth, measured = world(np.random.default_rng(seed))
     limit = side * np.quantile(side * measured[:ROWS], 1 - share)
     bounds = side * (side * (measured[:ROWS] - limit) > 0)

@@ -17,7 +17,7 @@ from vitrify.uncertainty.method import IntervalMethod
 LEAST_ROWS = 12
 MOST_ROWS = 200_000
 LEAST_OF_EACH_OUTCOME = 5
-_LEAST_EXACT_SHARE = 0.2
+_LEAST_EXACT_SHARE, _LEAST_EXACT_LEFT = 0.2, 3
 _LARGEST_VALUE = 1e30
 
 
@@ -66,7 +66,16 @@ def folds_of(sample: Sample, learner: Learner, folds: int, seed: int) -> list[In
 def blocked_fits(learner: Learner, sample: Sample, seed: int, folds: int) -> Fits:
     """With the sample in blocks, and no more folds than it has blocks."""
     sample = in_blocks(sample, folds, seed, classifies=learner.classifies)
-    return Fits(learner, sample, seed, feasible_folds(sample, folds))
+    fits = Fits(learner, sample, seed, feasible_folds(sample, folds))
+    if sample.bounds is not None:
+        left = min(np.count_nonzero(np.delete(sample.bounds, it) == 0) for it, _ in fits.splits)
+        if left < _LEAST_EXACT_LEFT:
+            raise InvalidInputError(
+                f"once a {sample.held_out_by} is held out, only {left} exact values are left among "
+                "the bounds. Add exact values from elsewhere, or give `--no-group`",
+                "data",
+            )
+    return fits
 
 
 def fits_without(sample: Sample, test: Integers, learner: Learner, seed: int) -> Fits:

@@ -41,7 +41,7 @@ class _Imported(Learner):
 
     @property
     def takes_bounds(self) -> bool:
-        """A copy takes them as values, as the original must have, and is judged on them as bounds."""
+        """A copy takes them as values, as the original must have. It is judged on the bounds."""
         return True
 
     def fit(self, sample: Sample, seed: int) -> Fit:

@@ -68,7 +68,7 @@ class Sample:
     held_out_by: HeldOutBy | None = None
     """What the blocks are. Before they are chosen, `glass` asks for no groups or clusters."""
     bounds: Integers | None = None
-    """-1 where the measurement lay below its value, 1 where above, else 0. None if all are exact."""
+    """-1 where the measurement lay below its value, 1 where above, else 0. None if all are 0."""
     doubts: Floats | None = None
     """The variance of each value that was filled in for a bound, and 0 for the others."""
 
@@ -81,6 +81,15 @@ class Sample:
     def clusters(self) -> Integers | None:
         """The blocks, if they are clusters of like glasses that may be studies without a name."""
         return self.blocks if self.held_out_by == "cluster" and not self.is_grouped else None
+
+    @property
+    def tame_values(self) -> Floats:
+        """For a typical level and spread, which a loose bound such as `<1000` must not set."""
+        if self.bounds is None or self.bounds.all():
+            return self.values
+        exact = self.values[self.bounds == 0]
+        tame: Floats = np.clip(self.values, exact.min(), exact.max())
+        return tame
 
     def tests(self, predicted: Floats) -> Flags:
         """The rows that show an error: a prediction beyond a bound is no error, and no hit."""

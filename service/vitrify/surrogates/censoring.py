@@ -59,7 +59,7 @@ def stand_ins(values: Floats, bounds: Integers, left_out: LeftOut) -> tuple[Floa
     return standing, further
 
 
-def likely_errors(sample: Sample, mean: Floats, variance: Floats | float, seed: int) -> Floats:
+def likely_errors(sample: Sample, mean: Floats, variance: Floats, seed: int) -> Floats:
     """The errors of held-out predictions, for sizing an interval. A bound's is drawn beyond it.
 
     The draws are normal, with the multiple of `variance` that makes all the rows likeliest. Their
@@ -71,7 +71,7 @@ def likely_errors(sample: Sample, mean: Floats, variance: Floats | float, seed: 
     from scipy.optimize import minimize_scalar
     from scipy.special import log_ndtr, ndtri_exp
 
-    is_bound, sd = sample.bounds != 0, np.broadcast_to(np.sqrt(variance), errors.shape)
+    is_bound, sd = sample.bounds != 0, np.sqrt(variance)
     side, scores = sample.bounds[is_bound], errors / sd
     exact, room = scores[~is_bound], -side * scores[is_bound]
 
@@ -80,7 +80,7 @@ def likely_errors(sample: Sample, mean: Floats, variance: Floats | float, seed: 
         of_exact = len(exact) * log_size + exact @ exact / size**2 / 2
         return float(of_exact - log_ndtr(room / size).sum())
 
-    guess = np.log(mean_square(scores if len(exact) < 2 else exact)) / 2
+    guess = np.log(mean_square(exact if len(exact) else scores)) / 2
     size = np.exp(minimize_scalar(cost, bounds=(guess - 1, guess + 3)).x)
     chances = (np.random.default_rng(seed).permutation(len(room)) + 0.5) / len(room)
     drawn = ndtri_exp(np.log(chances) + log_ndtr(room / size))

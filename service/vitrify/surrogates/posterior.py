@@ -65,7 +65,7 @@ def posterior(
     """
     from scipy.linalg import cho_solve
 
-    mean = float(sample.values.mean()) if prior_mean is None else prior_mean
+    mean = float(sample.tame_values.mean()) if prior_mean is None else prior_mean
     glasses, residuals, fresh = sample.glasses, sample.values - mean, noise.own + noise.shared
     if len(glasses) > (inducing_points or MOST_EXACT_ROWS):
         inducing = Inducing.choose(kernel, glasses, inducing_points or DEFAULT_INDUCING_POINTS)

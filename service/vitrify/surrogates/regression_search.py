@@ -43,9 +43,9 @@ def likeliest_process(
     Each further search takes the noise's shape, the stray values and the stand-ins for bounds that
     the last one showed.
     """
-    mean, spread = value_scaling(sample.values)
+    mean, spread = value_scaling(sample.tame_values)
     rows = tuning_rows(sample, seed)
-    residuals = rows.values - mean
+    residuals = rows.tame_values - mean
     unexplained = max(_left_by_a_plane(rows.glasses, residuals), _LEAST_UNEXPLAINED * spread**2)
     terms = [Term(own, Prior(spread**2)) for own in names or ()] or _default(spread**2, unexplained)
     shared = group_terms(rows, bias * unexplained)

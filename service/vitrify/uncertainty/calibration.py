@@ -126,11 +126,13 @@ class Judged:
             if not np.isnan(half_width).any()
         ]
         usual = next((level for level in levels if level.confidence == USUAL_LEVEL), None)
-        squared_error, variance = float(np.mean(errors**2)), float(self.values.var())
+        # A loose bound, such as `<1000`, must not pass for variance that was explained.
+        values = np.clip(self.values, counted.values.min(), counted.values.max())
+        squared_error, variance = float(np.mean(errors**2)), float(values.var())
         return RegressionReport(
             rows=len(errors),
             rmse=squared_error**0.5,
-            r_squared=1 - squared_error / variance if np.ptp(self.values) else None,
+            r_squared=1 - squared_error / variance if np.ptp(values) else None,
             coverage=usual.coverage if usual else None,
             mean_width=usual.mean_width if usual else None,
             rmsce=float(np.sqrt(np.mean([(x.coverage - x.confidence) ** 2 for x in levels]))),

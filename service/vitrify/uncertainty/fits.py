@@ -67,9 +67,24 @@ class Fits:
 
         The default process fills in bounds: a flexible model would only confirm its own guesses.
         """
-        if self.sample.bounds is None or self.learner.takes_bounds:
+        if not self._fills_bounds:
             return self.sample
         return completed(self.sample, self.of_default_process.whole)
+
+    def likely_values(self) -> Floats:
+        """For calibration: the values, with a held-out draw beyond each bound.
+
+        A learner's errors at the exact rows hide how it fails beyond the bounds, so whichever model
+        fills them in also draws them.
+        """
+        if self.sample.bounds is None:
+            return self.sample.values
+        held_out = (self.of_default_process if self._fills_bounds else self).held_out
+        return np.where(self.sample.bounds, held_out.mean + held_out.error, self.sample.values)
+
+    @property
+    def _fills_bounds(self) -> bool:
+        return self.sample.bounds is not None and not self.learner.takes_bounds
 
     @_Once
     def whitener(self) -> Floats:
@@ -148,5 +163,7 @@ class Fits:
             leverage[rows] = fits.leverage(glasses)
             if fits.whole.variance is not None:
                 variance[rows] = fits.whole.variance.predict(glasses)
+        if self._fills_bounds:
+            return HeldOut(mean, self.likely_values() - mean, variance, leverage)
         shape = 1 + leverage if np.isnan(variance).any() else variance
         return HeldOut(mean, likely_errors(self.sample, mean, shape, self.seed), variance, leverage)

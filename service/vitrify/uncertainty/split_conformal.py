@@ -24,7 +24,8 @@ class SplitConformal(IntervalMethod):
     """The share of glasses, or of groups, that is set aside."""
 
     def fits_needed(self, fits: Fits) -> Iterator[Fits]:
-        yield from ()
+        if fits.sample.bounds is not None:
+            yield fits
 
     def build(self, fits: Fits) -> Predictor:
         sets = inseparable_sets(fits.sample)
@@ -33,7 +34,7 @@ class SplitConformal(IntervalMethod):
             raise InvalidInputError("all rows are of one group, so none can be set aside", "data")
         rank = np.random.default_rng(fits.seed).permutation(count)
         aside = rank[sets] < max(round(self.calibration_share * count), 1)
-        mean = fits.learner.fit(fits.sample.take(np.flatnonzero(~aside)), fits.seed).mean
-        errors = fits.sample.values[aside] - mean.predict(fits.sample.glasses[aside])
+        mean = Fits(fits.learner, fits.sample.take(np.flatnonzero(~aside)), fits.seed).whole.mean
+        errors = fits.likely_values()[aside] - mean.predict(fits.sample.glasses[aside])
         flat = Quadratic.flat(1, len(fits.sample.components))
         return Predictor(mean, flat, ConformalMultiplier(np.sort(np.abs(errors))))
