@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from vitrify.arrays import Floats
-from vitrify.chemistry.components import OTHERS, find_component
-from vitrify.chemistry.elements import formula_weight
+from vitrify.chemistry.components import OTHERS
+from vitrify.chemistry.elements import ELEMENT_OF_FORM, formula_weight
 from vitrify.surrogates.base import Sample, Surrogate
 from vitrify.tables.temperatures import CELSIUS
 from vitrify.uncertainty.property_model import Scale, from_modelled
@@ -40,8 +40,9 @@ class _Trial(NamedTuple):
 
 
 def errors_of(predicted: Floats, sample: Sample, scale: Scale) -> Floats:
-    """On the modelling scale; for a pass/fail property, the outcome less its chance."""
-    return sample.values - (from_modelled(predicted, scale) if scale == "logit" else predicted)
+    """Of the rows that show one; for a pass/fail property, the outcome less its chance."""
+    errors = sample.values - (from_modelled(predicted, scale) if scale == "logit" else predicted)
+    return errors[sample.tests(predicted)]
 
 
 def squared_error(predicted: Floats, sample: Sample, scale: Scale) -> float:
@@ -58,6 +59,8 @@ def likely_mistake(
 
     `poor_error` will do if it missed every row by far and alike, as extrapolation does not.
     """
+    if sample.bounds is not None:  # a wild slip would meet every bound on one side
+        sample = sample.take(np.flatnonzero(sample.bounds == 0))
     rows = sample.take(np.arange(0, len(sample.values), len(sample.values) // _MOST_ROWS + 1))
     variance = rows.values.var()
     negligible = _NEGLIGIBLE * min(sound_error, variance / 2) + 1e-300
@@ -105,9 +108,7 @@ def _inputs(rows: Sample) -> Iterator[_Trial]:
     yield _Trial((), glasses)
     yield _Trial(("it takes wt%, where it is given mass fractions",), glasses * 100)
     yield _Trial(("it takes mass fractions, where it is given wt%",), glasses / 100)
-    weights = np.array(
-        [formula_weight(c) if c != OTHERS and find_component(c) else 0 for c in rows.components]
-    )
+    weights = np.array([formula_weight(c) if c in ELEMENT_OF_FORM else 0 for c in rows.components])
     if weights.any():
         moles = glasses / np.where(weights, weights, weights[weights > 0].mean())
         moles /= moles.sum(axis=1, keepdims=True)

@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from vitrify.arrays import Floats
-from vitrify.chemistry.components import OTHERS
+from vitrify.chemistry.components import OTHERS, position
 from vitrify.errors import InvalidInputError
+from vitrify.learning.conditions import require_like_conditions, require_one_condition
 from vitrify.learning.groups import Group, group_column, numbered
+from vitrify.learning.plausibility import require_plausible
 from vitrify.surrogates.base import Sample
 from vitrify.tables.cells import quoted
 from vitrify.tables.glasses import GlassTable
@@ -25,15 +27,25 @@ def sample_from_table(
 
 
 def sample_from_tables(
-    tables: Mapping[str, GlassTable], target: str, *, scale: Scale, group: Group | None = None
+    tables: Mapping[str, GlassTable],
+    target: str,
+    *,
+    scale: Scale,
+    group: Group | None = None,
+    unit: str | None = None,
 ) -> Sample:
-    """As `sample_from_table`, for several tables. Errors and sources call each table by its key."""
+    """As `sample_from_table`, for several tables. Errors and sources call each table by its key.
+
+    `unit` is the target's, for a table whose heading has none.
+    """
     components = _shared_components(list(tables.values()))
-    glasses, values, labels, sources = [], [], [], []
+    glasses, values, sides, labels, sources = [], [], [], [], []
     for name, table in tables.items():
         try:
+            require_plausible(table, target, unit)
             column = _modelled(table, target, scale)
             heading = group_column(table, target, group)
+            require_one_condition(table, target, heading)
             texts = table.texts(heading) if heading else [""] * len(column)
         except InvalidInputError as error:
             cause = f"{name}: {error.cause}" if name else error.cause
@@ -41,8 +53,11 @@ def sample_from_tables(
         rows = np.flatnonzero(~np.isnan(column))
         glasses.append(regrouped(table.glasses[rows], table.components, components))
         values.append(column[rows])
+        sides.append(table.bounds(target)[rows])
         labels += [texts[row] for row in rows]
         sources += [f"{name}, line {table.lines[row]}".removeprefix(", ") for row in rows]
+    require_like_conditions(tables, target)
+    bounds = np.concatenate(sides)
     return Sample(
         components,
         np.vstack(glasses),
@@ -50,14 +65,15 @@ def sample_from_tables(
         numbered(labels),
         np.array(sources, object),
         held_out_by="glass" if group is False else None,
+        bounds=bounds if bounds.any() else None,
     )
 
 
 def regrouped(glasses: Floats, named: Sequence[str], components: Sequence[str]) -> Floats:
-    """From columns that are `named` to `components`, in which any other counts as `Others`."""
+    """From columns that are `named` to `components`, which may lump some of them."""
     fractions = np.zeros((len(glasses), len(components)))
     for name, column in zip(named, glasses.T, strict=True):
-        fractions[:, components.index(name if name in components else OTHERS)] += column
+        fractions[:, position(name, components)] += column
     return fractions
 
 
@@ -77,9 +93,11 @@ def _modelled(table: GlassTable, target: str, scale: Scale) -> Floats:
     if scale == "log":
         bad, why = values <= 0, "has no logarithm"
     else:
-        bad, why = ~np.isnan(values) & ~np.isin(values, (0, 1)), "is neither a pass nor a fail"
+        is_verdict = np.isin(values, (0, 1)) & (table.bounds(target) == 0)
+        bad, why = ~np.isnan(values) & ~is_verdict, "is neither a pass nor a fail"
     for row in np.flatnonzero(bad)[:1]:
-        raise InvalidInputError(f"line {table.lines[row]}: {values[row]:g} {why}", field)
+        sign = ("", ">", "<")[table.bounds(target)[row]]
+        raise InvalidInputError(f"line {table.lines[row]}: {sign}{values[row]:g} {why}", field)
     return np.log(values) if scale == "log" else values
 
 
