@@ -2593,7 +2593,7 @@ paths:
       description: 'Columns and lines that a mapping must settle are listed in `refusal`. Nothing is stored.
 
 
-        Roles: `control_system`, `scientist`, `admin`.'
+        Roles: `read_only`, `scientist`, `admin`.'
       operationId: inspect_file
       requestBody:
         content:
@@ -2664,7 +2664,7 @@ paths:
       security:
       - ApiKey: []
       x-roles:
-      - control_system
+      - read_only
       - scientist
       - admin
   /healthz:
@@ -12512,7 +12512,7 @@ components:
         rows:
           type: integer
           title: Rows
-          description: How many rows were judged.
+          description: How many rows were judged. A bound that the prediction meets is not.
         rmse:
           type: number
           title: Rmse

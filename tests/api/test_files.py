@@ -101,6 +101,8 @@ def test_a_dataset_says_its_basis_and_is_stored_anew_under_another(own_client, v
     assert (stated["version"], stated["mapping"]["basis"]) == (2, "mol%")
     words = ("datasets", "add", "e", "two_sheets.xlsx", "--origin", "measured", "--sheet", "final")
     assert "read as wt%" in vitrify(*words).stdout
+    refused = vitrify("datasets", "add", "f", "missing_code.csv", "--origin", "measured")
+    assert refused.exit_code and "-999 looks like a code" in refused.output
 
 
 def test_one_feed_without_a_size_says_what_it_made(vitrify, feed, tmp_path):

@@ -10,7 +10,7 @@ CASES = ROOT / "tests" / "data" / "cases"
 
 
 def table_in(path):
-    return table_of(path.read_text().replace("Ln2O3", "La2O3"))
+    return table_of(path.read_text())
 
 
 def text_with(columns, repeats=1):

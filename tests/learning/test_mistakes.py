@@ -98,7 +98,7 @@ def by_study(tmp_path):
 
     def by_study(table, target, scale):
         content = (Path(__file__).parents[1] / "data" / table).read_bytes()
-        (path := tmp_path / table).write_bytes(content.replace(b"Ln2O3", b"Nd2O3"))
+        (path := tmp_path / table).write_bytes(content)
         sample = sample_from_table(read_glass_table(path), target, scale=scale)
         halves = np.unique(sample.groups, return_inverse=True)[1] % 2
         return (sample.take(np.flatnonzero(halves == half)) for half in (0, 1))

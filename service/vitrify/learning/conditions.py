@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from vitrify.arrays import Floats, Integers
-from vitrify.chemistry.property_units import PropertyUnit
+from vitrify.chemistry.units import Unit
 from vitrify.errors import InvalidInputError
 from vitrify.learning.columns import figures_of, is_label, listed_lines, words_of
 from vitrify.learning.groups import numbered
@@ -105,7 +105,7 @@ def _is_condition(words: list[str], target: str) -> bool:
 
 
 def _is_property(words: list[str], unit: str | None) -> bool:
-    measure, text = PropertyUnit.of(unit or ""), " ".join(words)
+    measure, text = Unit.of(unit or ""), " ".join(words)
     if _RESULT.search(text) or re.fullmatch(r"t( [ck])? \d+", text):
         return True
     if measure.is_known and measure.quantity not in ("temperature", "length"):

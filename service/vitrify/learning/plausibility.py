@@ -3,7 +3,7 @@
 import numpy as np
 
 from vitrify.arrays import Flags, Floats
-from vitrify.chemistry.property_units import same_unit
+from vitrify.chemistry.units import same_unit
 from vitrify.errors import InvalidInputError
 from vitrify.learning.columns import figures_of, is_label, listed_lines, name_of, words_of
 from vitrify.learning.units import checked_value
@@ -20,6 +20,13 @@ _LEAST_OTHERS = 5
 _SCATTER_ABOUT_ZERO = 0.5  # wt%: noise takes a small share under zero, as in the starter's table
 # Such a column may be negative, or large, whatever its unit.
 _DERIVED = {"log", "ln", "lg", "delta", "change", "difference", "bias", "residual", "error"}
+
+
+def require_all_plausible(table: GlassTable) -> None:
+    """Of every column that can be a target, when a table is added."""
+    for heading in table.headings:
+        if table.headings.count(heading) == 1:
+            require_plausible(table, heading, None)
 
 
 def require_plausible(table: GlassTable, column: str, unit: str | None) -> None:
@@ -45,7 +52,7 @@ def require_plausible(table: GlassTable, column: str, unit: str | None) -> None:
         if rows.any()
     ]
     if faults:
-        advice = "Correct each cell, or leave it blank if nothing was measured"
+        advice = "Correct each cell, or leave it blank if nothing was measured, or --ignore it"
         raise InvalidInputError(f"{'; '.join(faults)}. {advice}", f"column {quoted(column)}")
 
 

@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from vitrify.errors import ConflictError, TooLargeError
+from vitrify.learning.plausibility import require_all_plausible
 from vitrify.learning.provenance import Rows, copied_row
 from vitrify.spec import Name, Spec
 from vitrify.store import datasets
@@ -105,6 +106,7 @@ def _read(
     path: Path, file_name: str, mapping: FileMapping, simulated: Mapping[str, bytes]
 ) -> Content:
     content = Content.read(path, file_name, mapping)
-    if copy := simulated_row(ParsedTable.from_bytes(content.parsed), simulated):
+    require_all_plausible(table := ParsedTable.from_bytes(content.parsed))
+    if copy := simulated_row(table, simulated):
         raise ConflictError(f"{copy}: leave such rows out, or give the origin `simulated`")
     return content

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from vitrify.errors import InvalidInputError
+from vitrify.learning.plausibility import require_all_plausible
 from vitrify.learning.specimen import MOST_VALUES
 from vitrify.spec import Name, Spec
 from vitrify.tables.account import ColumnReading, UnsettledError
@@ -122,7 +123,7 @@ def _read(
         found, columns, notes = read_measurement_table(source, properties, MOST_VALUES)
         rows = [{"line": line} | found[line] for line in list(found)[:FIRST_ROWS]]
         return _Read(columns, notes, len(found), rows)
-    table = read_glass_table(source)
+    require_all_plausible(table := read_glass_table(source))
     others = {
         heading: table.texts(heading)
         for heading in table.headings
