@@ -8,7 +8,7 @@ from pathlib import Path
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 BENCHMARKS = (
-    *("paper", "solving", "batches", "paths", "honesty", "real_batches", "models"),
+    *("paper", "solving", "batches", "files", "paths", "honesty", "real_batches", "models"),
     *("learning", "experiments", "trees", "choices", "kills", "faults", "soak", "history"),
 )
 _TABLE = re.compile(r"^(<!-- \w+ -->)\n(?:\|.*\n)*", re.MULTILINE)

@@ -1,5 +1,7 @@
 """The training glasses that are most like a given one, and what was measured on them."""
 
+from typing import Literal
+
 import numpy as np
 
 from vitrify.arrays import Floats
@@ -8,6 +10,7 @@ from vitrify.spec import Spec
 from vitrify.uncertainty.property_model import PropertyModel, from_modelled
 
 NEAREST = 3
+_SIGNS: tuple[Literal["<", ">"] | None, ...] = (None, ">", "<")
 
 
 class TrainingGlass(Spec):
@@ -21,6 +24,8 @@ class TrainingGlass(Spec):
     """Mass fractions."""
     measured: float
     """In `unit`; 1 for a pass and 0 for a fail."""
+    bound: Literal["<", ">"] | None
+    """If the value is known only to lie below or above `measured`."""
     unit: str
 
 
@@ -45,6 +50,7 @@ def _nearest(model: PropertyModel, glass: Floats) -> list[TrainingGlass]:
             distance=float(distances[row]),
             glass=dict(zip(model.components, region.glasses[row].tolist(), strict=True)),
             measured=float(f"{measured[row]:.12g}"),  # as it was, not as a logarithm gives it back
+            bound=_SIGNS[0 if region.bounds is None else region.bounds[row]],
             unit=model.unit,
         )
         for row in np.argsort(distances, kind="stable")[:NEAREST].tolist()

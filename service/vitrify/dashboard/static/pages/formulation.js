@@ -56,7 +56,7 @@ function nearestCard(nearest) {
     "#Distance": (row) => format.hundredths(row.distance),
     "#Measured": (row) => row.unit === "probability"
       ? (row.measured ? "pass" : "fail")
-      : `${format.significant(row.measured)} ${format.unit(row.unit)}`,
+      : `${row.bound ?? ""}${format.significant(row.measured)} ${format.unit(row.unit)}`,
   };
   return rows.length > 0 && card("Nearest training glasses", "distances in radii of each model's region", table(columns, rows));
 }
