@@ -10,6 +10,7 @@ from sklearn.linear_model import LinearRegression
 from bench.bounds import CENSORED, trial
 from tests.learning.tables import CASES, table_in, table_with
 from tests.surrogates.samples import NOISE_SD, glasses, simulated, truth
+from vitrify.analysis.neighbours import _nearest
 from vitrify.errors import InvalidInputError
 from vitrify.learning.comparison import ComparisonSettings
 from vitrify.learning.importing import import_estimator
@@ -191,3 +192,8 @@ def test_intervals_hold_beyond_the_limit_where_the_truth_has_another_form():
     assert ours["cover beyond"] > 0.87 > dropped["cover beyond"]
     assert ours["width"] < 1.1 * dropped["width"]
     assert abs(ours["bias beyond"]) < abs(dropped["bias beyond"]) / 3
+
+
+def test_a_neighbour_shows_its_bound(model):
+    for glass, bound in zip(SAMPLE.glasses[:8], SAMPLE.bounds, strict=False):
+        assert _nearest(model, glass)[0].bound == (">" if bound else None)

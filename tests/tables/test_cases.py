@@ -71,8 +71,8 @@ def test_a_case_gives_its_feed(name, unit, mapping, wanted):
 @pytest.mark.parametrize(
     ("name", "unit", "ways_out"),
     [
-        ("transfer_volume.csv", "mol/L", ["--column 'Transfer volume=volume_l'"]),
-        ("dilution_factor.csv", None, ["Factor=multiplier'", "--ignore 'Dilution Factor'"]),
+        ("transfer_volume.csv", "mol/L", ["--column 'Transfer volume=NEW'", "volume (L)"]),
+        ("dilution_factor.csv", None, ["multiplier", "--ignore 'Dilution Factor'"]),
         ("typed_lines.txt", "mg/L", ["'PO4 9000'", "--ignore 'line 6'", "--ignore 'line 7'"]),
         ("windows_1252.csv", None, ["--encoding windows-1252"]),
     ],
@@ -134,6 +134,9 @@ AS_OXIDES = {name: 100 * x / sum(SLUDGE.values()) for name, x in SLUDGE.items()}
         ("Na2O (wt%),RE2O3 (wt%),LOI (wt%)\n72,8,20", {"composition": {"Na2O": 90, "Ln2O3": 10}}),
         ("Na2O (mol%),SiO2 (mol%)\n50,50",
          {"composition": {"Na2O": 6197.9 / 122.063, "SiO2": 6008.4 / 122.063}}),
+        ("23Na (g/L),Al-27 (g/L)\n100,9", {"composition": {"Na": 100, "Al": 9}}),
+        ("Analyte,A1,Q\nNa (M),5,\nAl (M),1,U", {"below_detection": ("Al",)}),
+        ("Na2O (mol%),F (mol%)\n100%,0%", {"composition": {"Na2O": 100, "F": 0}}),
         ("Na (M),NO3-N (mg/L),Nitrite as N (mM)\n5,14006.7,500",
          {"composition": {"Na": 5, "NO3": 1, "NO2": 0.5}}),
         ("Na,Na units,Na flag,Al (g/L),Volume,Volume unit\n9000,mg/L,U,500 mg/L,2,m3",
@@ -156,7 +159,7 @@ def test_units_are_converted(saved, text, wanted):
         ("Na2O (wt%),Tc-99 (Bq/L)\n100,1", "per kg"),
         ("Na (M),U-238 (Ci/L)\n5,1e-6", "its mass may count"),
         ("Na (M),Cs-137\n5,1e9", "states no unit"),
-        ("Na (M),52Cr (mg/L),53Cr (mg/L)\n5,40,41", "Cr has two columns"),
+        ("Na (M),52Cr (mg/L),53Cr (mg/L)\n5,40,41", "is Cr too"),
         ("Na (ppm)\n1e5", "density"),
         ("Na (mg/kg),volume_l\n1e5,1000", "density"),
         ("Na (mg/kg),density\n1e5,1.2", "states no unit"),
@@ -168,8 +171,20 @@ def test_units_are_converted(saved, text, wanted):
         ("Sample,Analyte,Result,Unit\nA,Na,5,M\nA,Na,6,M", "line 3: it is given twice"),
         ("Sample,Analyte,Result,Unit,volume_l\nA,Na,5,M,900\nA,K,1,M,800", "differs between"),
         ("Sample,Analyte,Result,Unit\nA,Na,5,M\n,K,1,M", "lacks a sample"),
-        ("Sample,Analyte,Result,Unit\nA,Na,5,M\nB,Na,5,", "some have none"),
-        ("Analyte,A1,Flag\nNa (M),5,\nAl (M),1,U\nCl (M),1,", "detection limit"),
+        ("Sample,Analyte,Result,Unit\nA,Na,5,M\nA,K,5,", "unit of K is not stated"),
+        ("Sample,Analyte,Result,Unit\nA,U,5,mM\nA,U-238,4,mM", "U is given twice"),
+        ("Sample,Analyte,Result,Unit,Basis\nA,Na,5,wt%,wet\nA,K,1,wt%,dry", "Basis differs"),
+        ("Sample,Analyte,Result,Unit,Lab flag,Final flag\nA,Na,5,M,J,R", "qualifier 'J R'"),
+        ("Site,Analyte,Result,Unit\nEast,Na,5,M\nWest,Al,1,M", "Site=id"),
+        ("Na (M),Batch (L)\n5,4000", "no known"),
+        ("Tank (gal),Na (M)\n4000,5", "no known"),
+        ("Na (M),Dilution\n5,1:10", "no known"),
+        ("Na (M),PO4 (as P)\n5,1", "=NEW"),
+        ("Na (M),Glass mass (Mg)\n5,2", "one unit of mass"),
+        ("Samples diluted 1:10\nNa (M)\n5", "line 1"),
+        ("Na (M)\n5\n* not corrected for dilution (x2)", "line 3"),
+        ("Chromium: 2010\nNa (M)\n5", "line 1"),
+        ("Analyte,A1,Flag\nNa (M),5,\nAl (M),1,R", "'1 R' is not a number"),
         ("Volume: 4000\nNa (M)\n5", "line 1"),
         ('{"hello": 1}', "no feeds"),
         ("[1, 2]", "no header"),
@@ -206,7 +221,7 @@ def test_a_refusal_lists_all_and_a_mapping_settles_each(saved):
     (row,) = read(path, None, columns=columns, ignore=["column 6"])
     assert row.feed.composition == pytest.approx({"Na": 5, "U": 0.01, "K": 0.1})
     assert row.feed.volume_l == pytest.approx(3785.411784)
-    assert row.notes == ("columns not read: column 6",)
+    assert row.notes == ("columns not read: column 6", "two columns are added up to give U")
 
 
 def test_a_basis_is_stated_or_said_to_be_assumed():
@@ -245,5 +260,36 @@ def test_glasses_and_measurements_may_be_long_too(saved):
     assert (table.glasses.tolist(), table.unit("viscosity")) == ([[0.7, 0.3]], "P")
     (row,) = read_measurement_table(Source(saved(text)), ["viscosity"], 9).rows.values()
     assert (row["sample"], row["values"]["viscosity"]["unit"]) == ("A", "P")
-    with pytest.raises(UnsettledError, match="viscosity unit"):
-        glasses(saved(text + "B,SiO2,100,wt%\nB,viscosity,4,Pa.s\n"))
+    mixed = glasses(saved(text + "B,SiO2,1,g/g\nB,viscosity,4,Pa.s\n"))
+    assert (mixed.glasses[1, 0], list(mixed.numbers("viscosity"))) == (1, [45, 40])
+    for unsettled in ("id,viscosity,viscosity unit\nA,4,P", "id,viscosity,flag\nA,4,U"):
+        with pytest.raises(UnsettledError):
+            read_measurement_table(Source(saved(unsettled)), ["viscosity"], 9)
+    with pytest.raises(UnsettledError, match="the title names poise"):
+        read_measurement_table(Source(saved("All in poise\nid,viscosity\nA,4")), ["viscosity"], 9)
+
+
+def test_a_mapping_keeps_units_and_counts_the_files_own_columns(saved):
+    path = saved("Na (M),Uncertainty (%),Sulphate total_g_L\n5,0.4,96.06")
+    (row,) = read(path, None, columns={"Uncertainty (%)": "rsd", "Sulphate total_g_L": "SO4"})
+    assert (row.feed.rsd, row.feed.composition["SO4"]) == pytest.approx((0.004, 1), rel=1e-4)
+    roles = dict(
+        zip([f"column {at}" for at in (2, 3, 4)], ["id", "analyte", "result"], strict=True)
+    )
+    (row,) = read(saved({"S": [["", "Probe", "Stoff", "Wert"], ["", "A", "Na", 5]]}), columns=roles)
+    assert (row.id, row.feed.composition) == ("A", {"Na": 5})
+    (row,) = read(saved("Analyte,A1,A2\nNa,5,6\nAl,1,2"), ignore=["column 3"])
+    assert (row.id, row.feed.composition) == ("A1", {"Na": 5, "Al": 1})
+
+
+def test_each_sample_of_a_long_table_has_its_own_kind_of_unit(saved):
+    lines = ["Sample,Analyte,Result,Unit", "A,U,10,mg/L", "A,U-238,0.1,uCi/mL", "B,U-238,9,g/L"]
+    assert [row.feed.composition for row in read(saved("\n".join(lines)), None)] == [
+        {"U": 10},
+        {"U": 9},
+    ]
+
+
+def test_a_halogen_in_ppm_joins_bare_oxides(saved):
+    table = glasses(saved("SiO2,Na2O,F (ppm)\n70,29.5,5000"))
+    np.testing.assert_allclose(table.glasses, [[0.7, 0.295, 0.005]])

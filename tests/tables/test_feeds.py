@@ -93,7 +93,7 @@ def test_sizes_errors_limits_and_traces(saved):
     )
     table = opened(path, unit="mol/L", traces={"Cs-137": "Bq"})
     first, second = (row.feed for row in rows_of(table))
-    assert table.ignored_columns == ("note",)
+    assert table.notes == ("columns not read: note",)
     assert (first.composition["K"], first.volume_l, first.traces) == (0.01, 2000, {"Cs-137": 4000})
     assert first.below_detection == ("K", "Cs-137")
     assert first.rsd == pytest.approx({"Na": 0.03, "K": 0.1})
@@ -130,13 +130,13 @@ def test_a_bad_row_fails_alone(saved, cells, words):
         ("id,Na,Potasium\na,5,1\n", "=K"),
         ("id,Na,Potasium\n" + "a,5,ND\n" * 100 + "a,5,1\n", "=K"),
         ("id,Na (m)\na,5\n", "not a known unit"),
-        ("id,Na,Total Cr\na,5,1\n", "=Cr"),
+        ("id,Na,Total Cr\na,5,1\n", "Cr=NEW"),
         ("id,Na,Xq\na,5,1\n", "no known analyte"),
         ("id,Na,CO\na,5,1\n", "ambiguous"),
-        ("id,Na,na\na,5,1\n", "two columns"),
+        ("id,Na,na\na,5,1\n", "is Na too"),
         ("id,Na,,K\na,5,1,1\n", "no heading"),
-        ("id,Na,volume\na,5,1\n", "volume_l"),
-        ("id,Na,volme_l\na,5,1\n", "volume_l"),
+        ("id,Na,volume\na,5,1\n", "states no unit"),
+        ("id,Na,volme_l\na,5,1\n", "no known"),
         ("id,Na (mg/L)\na,5\n", "mg/L, but mol/L"),
         ("Units: g/L\n" + PLAIN, "g/L, but mol/L"),
         ("id,Na,SO3 (wt%)\na,5,1\n", "density"),

@@ -49,7 +49,7 @@ def test_every_way_to_save_glasses_reads_the_same(saved, content):
         ("SiO2,Na2O\n70,x\n", "line 2: Na2O: 'x' is not a number"),
         ("SiO2,Na2O\n70,inf\n", "line 2"),
         ("SiO2,Na2O,Li20\n70,29,1\n", "=Li2O"),
-        ("SiO2,Na2O,Al2O2\n70,29,1\n", "=Al2O3"),
+        ("SiO2,Na2O,Al2O2\n70,29,1\n", "looks like an oxide"),
         ("SiO2 (mol%),Na2O (wt%)\n70,30\n", "one unit"),
         ("Glasses in mol%\nSiO2 (wt%),Na2O\n70,30\n", "one unit"),
         ("Batched in mol% and analysed in wt%\n\nSiO2,Na2O\n70,30\n", "title mentions"),

@@ -78,7 +78,7 @@ def test_an_untidy_table_gives_the_clean_feeds(kept, text):
         ("Analyses (mg/L)\n\nTank,Na,Al,SO4,Cl\n" + ROWS, "mg/L, but mol/L"),
         ("Oxides in mol%\n\nTank,Na2O,SO3\nA,90,10\n", "mol%"),
         ("Tank,Oxides mol%,\n,Na2O,SO3\nA,90,10\n", "mol%"),
-        ("Tank,Na,Batch size (L)\nA,5,900\n", "\\(L\\)=volume"),
+        ("Tank,Na,Batch size (L)\nA,5,900\n", "\\(L\\)=NEW"),
         ("Tank,Na,Cr, mg/L\nA,5,9,1\n", "'mg/L': it is no known"),
     ],
 )

@@ -54,7 +54,8 @@ class Report:
         named = {name: x for name, x in self.analyte_rsd.items() if name not in unmeasured}
         if named and "rsd" in self.settings:
             named = dict.fromkeys(amounts, self.settings["rsd"]) | named
-        return {new: x for name, x in named.items() if (new := units.renamed(name))}
+        renamed = {name: name if name in self.traces else units.renamed(name) for name in named}
+        return {new: named[name] for name, new in renamed.items() if new}
 
     def _settle_size(self, units: Conversion, oxide_grams: float) -> None:
         """Put the feed's own amount into the terms of a feed."""
@@ -62,6 +63,10 @@ class Report:
         if not units.is_liquid and len(sizes) > 1 and "volume_l" in sizes:
             del sizes["volume_l"]
             self.notes.append("the volume is not used, since the feed is a solid with another size")
+        if units.is_liquid and "mass" in units.pers:
+            self.notes.append(
+                "results by mass are taken to be of the wet sample, as its density is"
+            )
         if not (units.is_liquid or units.is_final):
             if "volume_l" in sizes:
                 per_litre("mass", Sample(), "the analysis")

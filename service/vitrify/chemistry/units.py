@@ -122,6 +122,8 @@ def same_unit(one: str, other: str) -> bool:
 def amount_unit(text: str) -> Unit | None:
     """The unit of an analyte, a trace or a size, if `text` is one."""
     text = plain(text).replace("μ", "u").strip("()[] ")
+    if text in ("Mg", "ML"):  # a thousand million times what they are in another letter case
+        return None
     key = _key(_IN_ANALYSES.get(text, text))
     return _OF_AMOUNTS.get(_IN_ANALYSES.get(key, key).replace("/", ""))
 

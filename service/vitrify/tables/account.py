@@ -2,22 +2,28 @@
 
 import re
 import shlex
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from vitrify.chemistry.species import find_analyte
-from vitrify.chemistry.units import amount_unit
+from vitrify.chemistry.spelling import lookalike, nearest
+from vitrify.chemistry.units import Unit, amount_unit
 from vitrify.errors import InvalidInputError
 from vitrify.tables.cells import Cell, as_text, is_number, quoted
-from vitrify.tables.headings import MOLAR, is_harmless, key_of, split_heading, units_in_note
+from vitrify.tables.headings import MOLAR, is_harmless, split_heading, units_in_note
 
 _MOST_LINES = 20
-_FIGURE = re.compile(
-    r"(?<![\w./])(?<!\w-)(?<!\d:)\d+(?:[.,]\d+)?(?:e[-+]?\d+)?(?![\d/:-]|[.,]\d)", re.I
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH = rf"(?:{'|'.join(f'{it}|{it[:3]}' for it in _MONTHS.split())})\b\.?"
+_DATE = re.compile(
+    rf"\d+([-/.])\w+\1\d+(?:[T ,]+\d+:[\d:.]+Z?)?|(?:\d+\w* |\b){_MONTH} ?(?:\d+\w*,? ?){{0,2}}",
+    re.I,
 )
-_DATE_WORD = re.compile(r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*|st|nd|rd|th")
-_YEAR = re.compile(r"(?:19[6-9]\d|20[0-4]\d)(?<!00)")
-_SETTING = re.compile(r"vol|mass|dilut|densit|rsd|factor", re.IGNORECASE)
+_FIGURE = re.compile(r"(?<![\w./])(?<!\w-)x?\d+(?:[.,:/-]\d+)*(?:e[-+]?\d+)?", re.IGNORECASE)
+_SETTING = re.compile(
+    r"volume|\bvol\b|\bmass(?! ?[f%])|dilut|densit|\brsd|factor|transfer", re.IGNORECASE
+)
+_NEW = "NEW is a heading such as 'SO4 (mg/L)', 'volume (L)', oxide_mass_kg, 'rsd (%)' or multiplier"
 
 
 class UnsettledError(InvalidInputError):
@@ -43,11 +49,7 @@ class Account:
         """The lines under the header that name a unit, and may change the table's."""
         self._unsettled: dict[str, tuple[str, str]] = {}
 
-    @property
-    def ignored_columns(self) -> tuple[str, ...]:
-        return tuple(column.heading for column in self.columns if column.read_as is None)
-
-    def refuse_column(self, place: str, cause: str, likely: str = "HEADING") -> None:
+    def refuse_column(self, place: str, cause: str, likely: str = "NEW") -> None:
         ways = f"--column {shlex.quote(f'{place}={likely}')}, or --ignore {shlex.quote(place)}"
         self._unsettled[place] = cause, ways
 
@@ -63,24 +65,21 @@ class Account:
         """A line that is no row of the table. `Volume: 4000` refuses the file, `Report 12` is
         harmless, and a figure in the middle of a sentence is listed."""
         texts = [text for cell in cells if (text := as_text(cell))]
-        text, end = " ".join(texts)[:1000], 0
+        text, end = _DATE.sub(" ", " ".join(texts)[:1000]), 0
         if not is_title:
             self.note_units(line, text)
         for figure in _FIGURE.finditer(text):
             label, rest = text[end : figure.start()], text[figure.end() :].strip(" .)")
-            end, word = figure.end(), key_of(split_heading(label.rstrip("-<> "))[0]).split("_")[-1]
-            is_date = _DATE_WORD.fullmatch(word) or _DATE_WORD.fullmatch(key_of(rest).split("_")[0])
-            is_named = _SETTING.search(label) or any(
-                find_analyte(it) == it for it in re.findall(r"\w+", label)
-            )
-            if is_harmless(word) or is_date or _YEAR.fullmatch(figure[0]):
-                if is_named or amount_unit(rest):
-                    self.ignored_lines.add(line)
-                continue
-            is_set = is_named or label.rstrip("-<> ").endswith((":", "="))
-            if any(map(is_number, texts)) or amount_unit(rest) or (is_set and rest in ("", "x")):
+            end, name = figure.end(), split_heading(label.rstrip("-<>=:# "))
+            words = re.findall(r"[^\W_]+", name[0]) or [""]
+            is_named = any((found := find_analyte(it)) and (it[2:] or it == found) for it in words)
+            is_setting = is_named or _SETTING.search(label) or amount_unit(rest)
+            if is_harmless(words[-1].lower(), name[1]):
+                self.ignored_lines |= {line} if is_setting else set()
+            elif is_setting or any(map(is_number, texts)):
                 self.refuse_line(line, f"{quoted(text)} has a figure, but is no row of the table")
-            self.ignored_lines.add(line)
+            else:
+                self.ignored_lines.add(line)
 
     def close(self) -> tuple[str, ...]:
         """Refuses the file if anything is unsettled. Otherwise gives the notes for its results."""
@@ -90,12 +89,26 @@ class Account:
             first = next(iter(self._unsettled))
             is_placed = first.startswith(("line ", "column "))
             field = "file" if is_placed or len(self._unsettled) > 1 else f"column {quoted(first)}"
-            error = UnsettledError(f"say what to do with {'; '.join(each)}. {over_http}", field)
+            error = UnsettledError(
+                f"say what to do with {'; '.join(each)}. {_NEW}. {over_http}", field
+            )
             error.places = {place: cause for place, (cause, _) in self._unsettled.items()}
             raise error
-        ignored = {"columns": self.ignored_columns, "lines": sorted(self.ignored_lines)}
-        notes = [f"{kind} not read: {listed(own)}" for kind, own in ignored.items() if own]
+        unread = {"columns": ignored(self.columns), "lines": sorted(self.ignored_lines)}
+        notes = [f"{kind} not read: {listed(own)}" for kind, own in unread.items() if own]
         return (*notes, *self.remarks)
+
+
+def ignored(columns: Iterable[ColumnReading]) -> tuple[str, ...]:
+    return tuple(column.heading for column in columns if column.read_as is None)
+
+
+def meant(heading: str, names: Mapping[str, str]) -> str:
+    """For the example of a mapping: what a heading is a plain slip for, or else `NEW`."""
+    name, unit = split_heading(heading)
+    slip = nearest(name, names) if name[5:] and name.isalpha() else lookalike(name, names)
+    is_plain = slip and slip != name and (not unit or amount_unit(unit) or Unit.of(unit).is_known)
+    return slip if slip and is_plain else "NEW"
 
 
 def listed(items: Collection[object], most: int = 30) -> str:

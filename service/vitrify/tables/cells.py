@@ -22,7 +22,8 @@ _READING = re.compile(
 )
 _PLAIN = re.compile(r"\d{1,20}(?:\.\d{1,20})?(?:[eE][-+]?\d\d?)?")
 _FIGURE = re.compile(
-    r"[\[{].*\d|[\s'<>≤≥~≈=+−-]*[.,]?\d(?!\d*(?::\d\d|([-/.])\w+\1\d| [A-Z][a-z]{2,8},? \d{4}))"
+    r"[\[{].*\d|(?:approx\.?|about|ca\.|x)?[\s'<>≤≥~≈=+−-]*[.,]?\d"
+    r"(?!\d*(?::\d\d:\d\d|([-/.])\w+\1\d| [A-Z][a-z]{2,8},? \d{4}))"
 )
 _EITHER_WAY = r"[1-9]\d{0,2}[.,]\d{3}"
 _OTHER_MARK = {".": ",", ",": "."}
@@ -146,7 +147,7 @@ def is_words(cell: Cell) -> bool:
 
 
 def is_figure(cell: Cell) -> bool:
-    """Whether a cell starts with a number that is no date or time, or is JSON that holds one."""
+    """Whether a cell starts with a number that is no date, or is JSON that holds one."""
     return not isinstance(cell, str) or _FIGURE.match(cell[:200]) is not None
 
 
@@ -156,8 +157,8 @@ def is_undetected(cell: Cell) -> bool:
 
 def qualified(result: Cell, qualifier: str, limit: str = "") -> Cell:
     """A result with its laboratory's qualifier: `<2600` for 2600 and `U`. Raises ValueError."""
-    text, flag = as_text(result), qualifier.upper()
-    if re.fullmatch(r"[JB]?U[JB]?|<|N\.?D\.?|BDL", flag) or is_undetected(text):
+    text, flag = as_text(result), qualifier.upper().replace(" ", "")
+    if re.fullmatch(r"[JBD]*U[UJBD]*|<|N\.?D\.?|BDL", flag) or is_undetected(text):
         figure = text if is_figure(text) else limit
         return f"<{figure.lstrip('<≤= ')}" if figure else "ND"
     if not re.fullmatch(r"[JBD=\-+, ]*", flag):  # estimated, seen in the blank, diluted

@@ -3,10 +3,11 @@
 A chunk is stored with its batch, so every later release must read it. It is zlib-compressed JSON:
 
     {"format": 1, "unit": ..., "records": [[line, number, JSON text], ...]}
-    {"format": 1, "unit": ..., "columns": [[position, role, name, unit, scale, form], ...],
+    {"format": 1, "unit": ..., "columns": [[position, role, name, unit, scale, ...], ...],
      "decimals": [mark, mixed], "rows": [[line, number, cells, fault, *notes], ...]}
 
-Either may have `has_sizes` and `notes`. The second is `turned` if its rows were the file's columns.
+Either may have `has_sizes` and `notes`. The second is `turned` if its rows were the file's columns,
+and `long` if each was several lines.
 """
 
 import zlib
@@ -48,7 +49,8 @@ def read_rows(content: Any) -> list[FeedRow]:
         return [read_record(shared, *record) for record in content["records"]]
     columns = [Column(*column) for column in content["columns"]]
     reader = RowReader(columns, shared, Decimals(*content["decimals"]))
-    rows = [reader.read(*row) for row in content["rows"]]
+    read = reader.read_filled if content.get("long") else reader.read
+    rows = [read(*row) for row in content["rows"]]
     return [row._replace(axis="column") for row in rows] if content.get("turned") else rows
 
 

@@ -1,7 +1,7 @@
 """What each column of a table of feeds means."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -15,10 +15,9 @@ from vitrify.chemistry.species import (
     find_analyte,
     find_nuclide,
 )
-from vitrify.chemistry.spelling import lookalike, nearest
 from vitrify.chemistry.units import amount_unit
 from vitrify.errors import InvalidInputError
-from vitrify.tables.cells import is_number
+from vitrify.tables.cells import is_number, quoted
 from vitrify.tables.grid import Grid
 from vitrify.tables.headings import id_column, is_harmless, key_of, split_heading, units_in_title
 
@@ -40,7 +39,6 @@ _ANALYTE_RSD = re.compile(r"%?rsd[ _.:]+(.+)|(.+?)[ _.]+%?rsd", re.IGNORECASE)
 _COMPANION = re.compile(r"(.+)_(?:(units?)|flags?|qual|qualifiers?)")
 # A curie of these weighs from half a tonne up.
 _HEAVY_NUCLIDES = ("U-235", "U-238", "Th-232")
-_LIKELY = {"vol": "volume_l", "dilut": "multiplier", "mass": "oxide_mass_kg", "uncert": "rsd"}
 
 
 class Column(NamedTuple):
@@ -51,6 +49,8 @@ class Column(NamedTuple):
     scale: float = 1.0
     form: str | None = None
     """What an analyte is reported as, or the unit in which the plant counts a trace."""
+    is_part: bool = False
+    """Whether it is added to another column of the same analyte."""
 
     @property
     def meaning(self) -> str:
@@ -66,9 +66,8 @@ def _analyte_in(name: str) -> tuple[str | None, str | None]:
     name = name[1:-1] if name[:1] + name[-1:] == "[]" else name
     if key_of(name) in ("loi", "loss_on_ignition"):
         return LOSS_ON_IGNITION, None
-    measured, form = (*map(find_analyte, re.split(r" as |-(?=[NPSC]$)", name, maxsplit=1)), None)[
-        :2
-    ]
+    first, *rest = re.split(r" as |-(?=[NPSC]$)", name, maxsplit=1)
+    measured, form = find_analyte(first), find_analyte("".join(rest))
     if measured and form and main_element(measured) == (element := main_element(form) or ""):
         return (measured, form) if element in ("C", "N") else (form, None)
     return find_analyte(name), None
@@ -76,9 +75,8 @@ def _analyte_in(name: str) -> tuple[str | None, str | None]:
 
 @lru_cache(maxsize=4096)
 def recognise(name: str) -> str | None:
-    """The analyte that a heading names, or surely means: the header is found by these."""
-    zero_for_oxygen = re.fullmatch(r"[A-Za-z]{1,2}\d?0\d?", name)
-    return lookalike(name, ANALYTE_NAMES) if zero_for_oxygen else _analyte_in(name)[0]
+    """The analyte or nuclide that a heading names: the header is found by these."""
+    return _analyte_in(name)[0] or find_nuclide(name)
 
 
 def feed_columns(grid: Grid, traces: Mapping[str, str]) -> tuple[list[Column], dict[int, str]]:
@@ -90,8 +88,7 @@ def feed_columns(grid: Grid, traces: Mapping[str, str]) -> tuple[list[Column], d
     for at, (name, unit) in enumerate(parts):
         try:
             if not grid.is_ignored(at) and (column := _column(at, name, unit, traces)):
-                _require_once(grid, column, read)
-                read[at] = column
+                read[at] = _beside_the_others(grid, column, read)
         except InvalidInputError as error:
             doubts[at] = error.cause
     owners = {keys[at]: column.name for at, column in read.items()}
@@ -99,7 +96,7 @@ def feed_columns(grid: Grid, traces: Mapping[str, str]) -> tuple[list[Column], d
         if (match := _COMPANION.fullmatch(key)) and match[1] in owners:
             read[at] = Column(at, "unit_of" if match[2] else "qualifier_of", owners[match[1]])
     ids = _column_of_labels(grid) if (named := id_column(keys)) is None else named
-    if ids is not None and ids not in read:
+    if ids is not None and ids not in read and not amount_unit(parts[ids][1] or ""):
         read[ids] = Column(ids, "id", "id")
 
     by_row = {column.name for column in read.values() if column.role == "unit_of"}
@@ -127,26 +124,17 @@ def _needs_density(columns: list[Column], grid: Grid) -> bool:
     return by_row or not all(unit and unit.per == "volume" for unit in units)
 
 
-def likely_heading(heading: str) -> str:
-    """For an example of a mapping."""
-    name, unit = split_heading(heading)
-    if (known := amount_unit(unit or "")) and known.quantity == "volume":
-        return "volume"
-    nuclide = (find_nuclide(name) or "").split("-")[0]
-    guesses = (
-        *(new for part, new in _LIKELY.items() if part in name.lower()),
-        *map(find_analyte, [nuclide, *name.split()]),
-        nearest(name, ANALYTE_NAMES),
-    )
-    return next(filter(None, guesses), "HEADING")
-
-
-def _require_once(grid: Grid, column: Column, read: dict[int, Column]) -> None:
+def _beside_the_others(grid: Grid, column: Column, read: dict[int, Column]) -> Column:
     """Columns that a mapping gives to one analyte, such as its isotopes, are added."""
     for other in (it for it in read.values() if it[1:3] == column[1:3]):
         is_mapped = all(grid.header[at] != grid.typed[at] for at in (other[0], column[0]))
-        if not (is_mapped and column.role == "analyte" and other.unit == column.unit):
-            raise InvalidInputError(f"{column.name} has two columns")
+        if is_mapped and column.role == "analyte" and other.unit == column.unit:
+            grid.account.remarks.append(f"two columns are added up to give {column.name}")
+            return column._replace(is_part=True)
+        if grid.layout != "long":  # there, each sample may use another of them
+            first = quoted(grid.typed[other.position])
+            raise InvalidInputError(f"{first} is {column.name} too: ignore one, or map both to add")
+    return column
 
 
 def _column_of_labels(grid: Grid) -> int | None:
@@ -162,16 +150,24 @@ def _column_of_labels(grid: Grid) -> int | None:
     return None
 
 
+def _trace_in(name: str, traces: Iterable[str]) -> str | None:
+    key, nuclide = key_of(_DECORATION.sub("", name)), find_nuclide(name)
+    for trace in traces:
+        is_named = key == f"traces_{key_of(trace)}" or (
+            key == key_of(trace) and not find_analyte(name)
+        )
+        if is_named or (nuclide and nuclide == find_nuclide(trace)):
+            return trace
+    return None
+
+
 def _column(at: int, name: str, unit: str | None, traces: Mapping[str, str]) -> Column | None:
     """None if it cannot matter. Raises `InvalidInputError` if it might, and cannot be read."""
     key, nuclide = key_of(_DECORATION.sub("", name)), find_nuclide(name)
     percent = 0.01 if "%" in f"{name}{unit}" else 1.0
-    for trace, counted_in in traces.items():
-        if (nuclide and nuclide == find_nuclide(trace)) or (
-            key == f"traces_{key_of(trace)}" or (key == key_of(trace) and not find_analyte(name))
-        ):
-            trace_unit(unit, counted_in)
-            return Column(at, "trace", trace, unit, form=counted_in)
+    if trace := _trace_in(name, traces):
+        trace_unit(unit, traces[trace])
+        return Column(at, "trace", trace, unit, form=traces[trace])
     if key in ("unit", "units"):
         return Column(at, "unit", "unit")
     if key in ("rsd", "volume_rsd"):
@@ -182,12 +178,15 @@ def _column(at: int, name: str, unit: str | None, traces: Mapping[str, str]) -> 
         return Column(at, "density", "density", unit if "density" in key else "g/mL")
     if match := _ANALYTE_RSD.fullmatch(f"{name} {unit}" if key_of(unit or "") == "rsd" else name):
         measured = match[1] or match[2]
-        analyte = _analyte_in(measured)[0] or analyte_name(measured, None)
+        if (analyte := _analyte_in(measured)[0] or _trace_in(measured, traces)) is None:
+            if find_nuclide(measured) or is_harmless(key_of(measured)):
+                return None
+            analyte = analyte_name(measured, None)
         return Column(at, "analyte_rsd", analyte, scale=percent)
     if match := _SIZE.fullmatch(key):
         size = next(size for size in (*SIZES, FEED_MASS) if size.startswith(match[1][:3]))
         wanted = "volume" if size.endswith("_l") else "mass"
-        units = {amount_unit(text) for text in (match[2], unit) if text}
+        units = {amount_unit(text) for text in (match[2] and name[-len(match[2]) :], unit) if text}
         if len(units) > 1 or any(own is None or own.quantity != wanted for own in units):
             raise InvalidInputError(f"a size needs one unit of {wanted}, as in {size}")
         return Column(at, "size", size, match[2] or unit)
@@ -200,7 +199,7 @@ def _column(at: int, name: str, unit: str | None, traces: Mapping[str, str]) -> 
         if unit:
             analyte_unit(unit)
         return Column(at, "analyte", found, unit, form=form)
-    if is_harmless(key) or not (key or at):
+    if is_harmless(key, unit) or not (key or at):
         return None
     if name.lower() in ANALYTE_NAMES:
         analyte_name(name, None)  # which says how CO is ambiguous

@@ -1,5 +1,6 @@
 """One row of a table, or one JSON record, as a feed."""
 
+from collections.abc import Container
 from operator import mul
 from typing import NamedTuple
 
@@ -114,6 +115,11 @@ def read_record(shared: Shared, line: int, number: int, text: str) -> FeedRow:
     return shared.row(line, label, fields)
 
 
+def _require_new(name: str, taken: Container[str]) -> None:
+    if name in taken:
+        raise InvalidInputError(f"{name} is given twice", "feed")
+
+
 class RowReader:
     """Reads rows whose cells are in the order of `columns`, analytes first."""
 
@@ -122,6 +128,8 @@ class RowReader:
         self._names = [column.name for column in self._analytes]
         self._are_distinct = len(set(self._names)) == len(self._names)
         self._columns, self._others = columns, columns[len(self._analytes) :]
+        self._parts = {column.name for column in columns if column.is_part}
+        self._narrower: dict[tuple[Column, ...], RowReader] = {}
         self._has_multiplier = any(column.role == "multiplier" for column in columns)
         self._shared, self._decimals = shared, decimals
         self._bare = float if decimals.mark == "." else decimals.bare
@@ -138,9 +146,7 @@ class RowReader:
             return self._shared.failed(line, label, fault or "its multiplier is empty")
         try:
             if "unit_of" in texts or "qualifier_of" in texts:
-                columns, cells = self._with_companions(cells)
-                own = RowReader(columns, self._shared, self._decimals)
-                return own.read(line, number, cells, None, *notes)
+                return self.read_filled(line, number, cells, None, *notes)
             report = Report()
             for column, cell in others:
                 if column.role not in ("id", "unit"):
@@ -152,22 +158,26 @@ class RowReader:
         fields["id"] = label
         return self._shared.row(line, label, fields, *notes, *report.notes)
 
-    def _with_companions(self, cells: list[Cell]) -> tuple[list[Column], list[Cell]]:
-        """The row's filled columns, with the units and qualifiers that others give them."""
-        pairs = [pair for pair in zip(self._columns, cells, strict=True) if as_text(pair[1])]
+    def read_filled(
+        self, line: int, number: int, cells: list[Cell], fault: str | None, *notes: str
+    ) -> FeedRow:
+        """By the columns that the row fills, with the units and qualifiers that others give."""
+        every = zip(self._columns, cells, strict=True)
+        pairs = [pair for pair in every if as_text(pair[1]) or pair[0].role == "multiplier"]
         given = {column[1:3]: as_text(cell) for column, cell in pairs}
-        columns, cells = [], []
+        filled: dict[Column, Cell] = {}
         for column, cell in pairs:
             if column.role in ("analyte", "trace", "size", "density"):
                 column = column._replace(unit=given.get(("unit_of", column.name), column.unit))
                 try:
                     cell = qualified(cell, given.get(("qualifier_of", column.name), ""))
                 except ValueError as error:
-                    raise InvalidInputError(str(error), column.name) from None
+                    fault = fault or f"{column.name}: {error}"
             if column.role not in ("unit_of", "qualifier_of"):
-                columns.append(column)
-                cells.append(cell)
-        return columns, cells
+                filled[column] = cell
+        if (key := tuple(filled)) not in self._narrower:
+            self._narrower[key] = RowReader(list(filled), self._shared, self._decimals)
+        return self._narrower[key].read(line, number, list(filled.values()), fault, *notes)
 
     def _conversion(self, own_unit: str, sample: Sample) -> Conversion:
         key = (own_unit, bool(sample.density_g_per_l), bool(sample.volume_l))
@@ -197,6 +207,7 @@ class RowReader:
                 field = f"composition.{own.name}"
                 value = self._number(cell, field, own.unit, report.below_detection)
             if value is not None:
+                _require_new(own.name, () if own.name in self._parts else amounts)
                 amounts[own.name] = amounts.get(own.name, 0) + value * factor
         if not amounts:
             raise InvalidInputError("the row has no value for any analyte", "feed.composition")
@@ -204,11 +215,12 @@ class RowReader:
 
     def _add(self, report: Report, column: Column, cell: Cell) -> None:
         """A trace, a size, a density, an error or a multiplier."""
-        _, role, name, text, scale, counted_in = column
+        _, role, name, text, scale, counted_in, _ = column
         unit = amount_unit(text) if text else None
         if role == "trace":
             value = self._number(cell, f"traces.{name}", unit, report.below_detection)
             if value is not None:
+                _require_new(name, report.traces)
                 report.traces[name] = value, trace_unit(text, counted_in) if counted_in else None
         elif role in ("size", "density"):
             if (value := self._number(cell, name, unit, None)) is not None:
@@ -232,6 +244,8 @@ class RowReader:
             if reading.bound > 0 or (reading.bound and below is None):
                 raise ValueError(f"{quoted(cell)} is not a number")
             own = amount_unit(reading.suffix)
+            if reading.suffix == "%" and unit and unit.counts == unit.per:
+                own = Unit(unit.quantity, 0.01)
             value = own and unit and own.converted(reading.value, unit)
             if reading.suffix and value is None:
                 raise ValueError(f"{quoted(cell)} is not a number in the column's unit")

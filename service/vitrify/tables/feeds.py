@@ -11,13 +11,14 @@ from typing import NamedTuple
 
 from vitrify.chemistry.conversion import Sample, analyte_unit
 from vitrify.chemistry.feed import SIZES
+from vitrify.chemistry.species import ANALYTE_NAMES
 from vitrify.errors import InvalidInputError
-from vitrify.tables.account import ColumnReading
+from vitrify.tables.account import ColumnReading, meant
 from vitrify.tables.body import statistic_in
 from vitrify.tables.cells import Cell, Decimals, DecimalsPoll, is_figure, quoted
 from vitrify.tables.documents import Document, open_document, parse
 from vitrify.tables.feed_chunks import chunk_of, read_chunk
-from vitrify.tables.feed_columns import Column, feed_columns, likely_heading, recognise
+from vitrify.tables.feed_columns import Column, feed_columns, recognise
 from vitrify.tables.feed_rows import FeedRow, agreed_unit, conversion
 from vitrify.tables.feed_units import common_unit, settle_unit_lines
 from vitrify.tables.grid import Grid, document_grid, find_grid
@@ -57,10 +58,6 @@ class FeedTable:
         grid = find_grid(source, recognise, "analytes")
         return _from_grid(grid, _unit_asked(source.mapping), traces or {}, {})
 
-    @property
-    def ignored_columns(self) -> tuple[str, ...]:
-        return tuple(column.heading for column in self.columns if column.read_as is None)
-
     def chunks(self, size: int) -> Iterator[bytes]:
         """The rows in order, `size` at a time, for `read_chunk`."""
         rows = self._rows()
@@ -86,7 +83,9 @@ def _is_flat(document: Document, mapping: FileMapping) -> bool:
         with suppress(InvalidInputError):
             keys |= dict.fromkeys(record if isinstance(record := parse(text), dict) else ())
     names = (recognise(split_heading(mapping.heading(key))[0]) for key in keys)
-    return "composition" not in keys and (any(names) or bool(long_roles(list(keys), mapping)))
+    return "composition" not in keys and (
+        any(names) or bool(long_roles([*map(mapping.heading, keys)]))
+    )
 
 
 def _from_document(
@@ -126,18 +125,20 @@ def _from_grid(
         if own := read.get(at):
             own_unit = own.unit or (unit if own.role == "analyte" else None)
             account.columns.append(ColumnReading(grid.place(at), own.meaning, own_unit))
-        elif typed or grid.is_ignored(at):
+        elif typed or grid.is_ignored(at) or (not at and grid.has_row_numbers):
             account.columns.append(ColumnReading(grid.place(at)))
     survey = _survey(grid, columns, doubts)
     settle_unit_lines(grid, analytes, unit, survey.last_line)
     notes = account.close()
-    if not survey.has_feeds:
+    if not (survey.has_feeds or grid.faults):
         raise _no_feeds()
-    if "unit_of" not in roles and (unit or not is_by_row):  # a fault of all the rows is the file's
+    is_alike = "unit_of" not in roles and grid.layout != "long"
+    if is_alike and (unit or not is_by_row):  # a fault of all the rows is the file's
         has_volume = any(column.name == "volume_l" for column in columns)
         conversion(analytes, unit, Sample(1000 * ("density" in roles), has_volume))
     layout = {"unit": unit, "columns": columns, "decimals": survey.decimals}
-    flags = {"turned": grid.layout == "columns", "has_sizes": "size" in roles}
+    flags = {"turned": grid.layout == "columns", "long": grid.layout == "long"}
+    flags |= {"has_sizes": "size" in roles}
     rows = partial(_rows, grid, columns, survey.last_line)
     return FeedTable(
         survey.row_count, layout | flags, "rows", rows, options, account.columns, notes
@@ -167,7 +168,7 @@ def _survey(grid: Grid, columns: list[Column], doubts: dict[int, str]) -> _Surve
         if waiting:
             waiting = [at for at in waiting if at >= len(cells) or not is_figure(cells[at])]
     for at in sorted(doubts.keys() - waiting):
-        grid.account.refuse_column(grid.place(at), doubts[at], likely_heading(grid.typed[at]))
+        grid.account.refuse_column(grid.place(at), doubts[at], meant(grid.typed[at], ANALYTE_NAMES))
     return _Survey(count, line, poll.result(), has_feeds)
 
 

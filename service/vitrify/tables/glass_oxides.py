@@ -15,6 +15,7 @@ from vitrify.chemistry.components import (
 )
 from vitrify.chemistry.conversion import as_oxide
 from vitrify.chemistry.elements import CUSTOMARY_FORM, HALOGENS
+from vitrify.chemistry.species import find_analyte, retained_element
 from vitrify.chemistry.spelling import lookalike
 from vitrify.chemistry.units import Unit, amount_unit
 from vitrify.errors import InvalidInputError
@@ -25,7 +26,7 @@ from vitrify.tables.headings import key_of, split_heading
 
 VOLATILES = ("h2o", "co2", "loi", "loss_on_ignition", "o")
 _ELEMENTS = CUSTOMARY_FORM.keys() - {"Tl", "Tm", "Tc"}  # those are temperatures as a rule
-_FORMULA = re.compile(r"(?!NO$)[A-Z][A-Za-z]?[\d.]*O[\d.x]*|CI|(?i:oth\w+)")
+_FORMULA = re.compile(r"(?!NO$)[A-Z][A-Za-z]?[\d.]*O[\d.x]*|CI|(?i:oth\w+|rest|remainder|balance)")
 
 
 class Share(NamedTuple):
@@ -64,7 +65,7 @@ def _share(heading: str, grid: Grid) -> Share | None:
     """Raises `InvalidInputError` for a column that may be meant as one."""
     name, stated = split_heading(heading)
     unit, component = None if stated == "%" else amount_unit(stated or ""), find_component(name)
-    if stated not in (None, "%") and not (unit and unit.counts == unit.per):
+    if stated not in (None, "%") and not (unit and unit.counts == unit.per and unit.size <= 1):
         if component and component not in HALOGENS:
             raise InvalidInputError("give an oxide in wt%, mol% or ppm")
         return None
@@ -77,6 +78,8 @@ def _share(heading: str, grid: Grid) -> Share | None:
         return Share(name, unit, CUSTOMARY_FORM[name])
     if _FORMULA.fullmatch(name) or (re.search("[01]", name) and lookalike(name, COMPONENT_NAMES)):
         raise InvalidInputError("it looks like an oxide, but none has that name")
+    if name[2:] and retained_element(find_analyte(name) or "H"):
+        raise InvalidInputError("it names a part of the glass, but not as an oxide or halogen")
     if not name:
         raise InvalidInputError("it has no heading")
     return None
@@ -93,13 +96,17 @@ def mass_fractions(
     for row, column in np.argwhere(~((amounts >= 0) & (amounts < 1e10)))[:1]:
         raise bad_row(lines[row], f"{shares[column].name} cannot be {amounts[row, column]:g}")
     sizes = [share.unit.size for share in shares if share.unit]
-    if len(set(sizes)) > 1:
-        if len(sizes) < len(shares):
-            raise InvalidInputError("the oxides have several units; give each its own", "file")
-        amounts = amounts * sizes / max(sizes)
-    whole = round(1 / max(sizes)) if sizes and not by_moles else whole_of(amounts)
+    is_stated, main = len(sizes) == len(shares), {size for size in sizes if size >= 0.01}
+    if len(main) > 1 and not is_stated:
+        raise InvalidInputError("the oxides have several units; give each its own", "file")
+    if by_moles and len(set(sizes)) < 2:  # tables of fractions are often headed mol% all the same
+        whole = whole_of(amounts)
+    else:
+        bare = amounts.compress([not share.unit for share in shares], axis=1)
+        whole = round(1 / max(sizes)) if main or is_stated else whole_of(bare)
+        amounts = amounts * [share.unit.size * whole if share.unit else 1 for share in shares]
     units = {100: ("wt%", "mol%"), 1: ("mass fractions", "mole fractions")}
-    unit = units.get(int(whole), (f"parts in {whole:g}",))[by_moles]
+    unit = units.get(int(whole), (f"parts in {whole:g}",) * 2)[by_moles]
 
     stays, grams = [bool(share.oxide) for share in shares], np.zeros(len(shares))
     for column, (name, _, oxide) in enumerate(shares):

@@ -1,6 +1,7 @@
 """A table of glasses and what was measured on them."""
 
 import math
+import re
 from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,11 +14,9 @@ from vitrify.chemistry.components import (
     COMPONENT_NAMES,
     is_whole,
 )
-from vitrify.chemistry.elements import CUSTOMARY_FORM
-from vitrify.chemistry.spelling import nearest
 from vitrify.chemistry.units import Unit, amount_unit
 from vitrify.errors import InvalidInputError
-from vitrify.tables.account import ColumnReading, listed
+from vitrify.tables.account import ColumnReading, listed, meant
 from vitrify.tables.body import statistic_in
 from vitrify.tables.cells import (
     Cell,
@@ -170,7 +169,7 @@ def table_in(grid: Grid, most_rows: int) -> GlassTable:
         account.remarks.append(f"hidden lines, read like the others: {listed(hidden)}")
     for at, heading in enumerate(grid.header):
         name, own_unit = (oxides[at], unit) if at in oxides else split_heading(heading)
-        if heading or grid.is_ignored(at):
+        if heading or grid.is_ignored(at) or (not at and grid.has_row_numbers):
             account.columns.append(ColumnReading(grid.place(at), name or None, own_unit))
     headings = tuple(printable(grid.header[at]) for at in others)
     columns = tuple(split_heading(heading)[0] for heading in headings)
@@ -180,9 +179,10 @@ def table_in(grid: Grid, most_rows: int) -> GlassTable:
 
 def _refuse_doubts(grid: Grid, doubts: dict[int, str]) -> None:
     """Before the sums, which a column that is not read would put off."""
-    keys = (key_of(split_heading(heading)[0]) for heading in grid.header)
-    of_units = [at for at, key in enumerate(keys) if key.split("_")[-1] in ("unit", "units")]
-    seen: dict[int, set[Cell]] = {at: set() for at in (*doubts, *of_units)}
+    ends = [key_of(split_heading(heading)[0]).split("_")[-1].rstrip("s") for heading in grid.header]
+    of_units = [at for at, end in enumerate(ends) if end == "unit"]
+    of_flags = [at for at, end in enumerate(ends) if end in ("flag", "qual", "qualifier")]
+    seen: dict[int, set[Cell]] = {at: set() for at in (*doubts, *of_units, *of_flags)}
     for _, cells in grid.rows() if seen else ():
         for at, own in seen.items():
             own.update(cells[at : at + 1])
@@ -191,9 +191,11 @@ def _refuse_doubts(grid: Grid, doubts: dict[int, str]) -> None:
             units = {amount_unit(text[:64]) for text in map(as_text, own) if text}
             if len(units) > 1 or not all(unit and unit.counts == unit.per for unit in units):
                 grid.account.refuse_column(grid.place(at), "give a unit in its column's heading")
+        elif at in of_flags:
+            if any(re.fullmatch(r"U[JB]?|[<>R]|ND", as_text(cell).upper()) for cell in own):
+                grid.account.refuse_column(grid.place(at), "write a bound in its result, as <0.01")
         elif any(map(is_figure, own)):
-            name = split_heading(grid.header[at])[0]
-            likely = CUSTOMARY_FORM.get(name) or nearest(name, COMPONENT_NAMES) or "HEADING"
+            likely = meant(grid.header[at], COMPONENT_NAMES)
             grid.account.refuse_column(grid.place(at), doubts[at], likely)
     grid.account.close()
 

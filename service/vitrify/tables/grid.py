@@ -30,6 +30,8 @@ Rows = Callable[[], Iterator[Row]]
 class Grid:
     typed: list[str]
     """The file's own headings, with the units that other rows of the header give them."""
+    places: list[str]
+    """Where each stands in the file, such as `column 4`. Empty for an analyte of a long table."""
     rows: Rows
     """Starts reading the rows under the header. Empty rows, comments and totals are left out."""
     mapping: FileMapping
@@ -48,23 +50,25 @@ class Grid:
     @cached_property
     def header(self) -> list[str]:
         """The headings to read by. That of an ignored column is empty."""
-        return [self.mapping.heading(text, at) for at, text in enumerate(self.typed)]
+        return list(map(self.mapping.heading, self.typed, self.places))
 
     @cached_property
     def sample(self) -> list[Row]:
         return list(islice(self.rows(), SAMPLE_ROWS))
 
+    @property
+    def has_row_numbers(self) -> bool:
+        """Figures in a first column with no heading, as a data frame's index is saved."""
+        return not self.typed[0] and any(is_figure(cells[0]) for _, cells in self.sample)
+
     def place(self, position: int) -> str:
         """What a mapping calls a column."""
         text = self.typed[position]
-        return (
-            text[:200]
-            if text and text.isprintable() and self.typed.count(text) == 1
-            else f"column {position + 1}"
-        )
+        is_clear = text and text.isprintable() and self.typed.count(text) == 1
+        return text[:200] if is_clear else self.places[position] or repr(text[:200])
 
     def is_ignored(self, position: int) -> bool:
-        return not self.mapping.heading(self.typed[position] or "-", position)
+        return not self.mapping.heading(self.typed[position] or "-", self.places[position])
 
     def shape_fault(self, cells: list[Cell], needed: int) -> str | None:
         """Why a row's cells may have slipped out of their columns. It must have `needed` cells."""
@@ -93,9 +97,9 @@ def find_grid(source: Source, knows: Recogniser, wanted: str) -> Grid:
 def document_grid(document: Document, mapping: FileMapping) -> Grid:
     keys, rows = records_as_rows(document)
     rows, account = _without(rows, mapping.ignored_lines), Account(mapping.ignored_lines)
-    if long_roles(keys, mapping):
-        return _long_grid(keys, rows(), mapping, account)
-    return Grid(keys, rows, mapping, account)
+    if long_roles(list(map(mapping.heading, keys))):
+        return _long_grid(keys, 0, rows(), mapping, account)
+    return Grid(keys, _columns(len(keys), 0), rows, mapping, account)
 
 
 def _in_text(source: Source, recognise: Recogniser, _wanted: str) -> Grid | None:
@@ -103,7 +107,7 @@ def _in_text(source: Source, recognise: Recogniser, _wanted: str) -> Grid | None
 
     def score(delimiter: str) -> tuple[int, int]:
         sample = list(islice(delimited_rows(source, delimiter, strict=False), SAMPLE_ROWS))
-        if _long_header(sample, source.mapping) is not None:
+        if _long_header(sample, source.mapping, 0) is not None:
             return MOST_COLUMNS, 0
         count, index = find_header(sample, recognise)
         count = max(count, column_of_names(sample, recognise)[0])
@@ -123,7 +127,7 @@ def _in_workbook(source: Source, recognise: Recogniser, wanted: str) -> Grid | N
     for sheet, is_only in sheets_of(source):
         figures = sum(is_figure(it) for _, own in islice(sheet.rows(), SAMPLE_ROWS) for it in own)
         try:
-            grid = _table_in(sheet.rows, recognise, source.mapping, sheet.merges)
+            grid = _table_in(sheet.rows, recognise, source.mapping, sheet.merges, sheet.left)
             if grid and (is_only or _has_samples(grid, recognise)):
                 tables[sheet.name] = sheet, grid
         except InvalidInputError as error:
@@ -143,7 +147,7 @@ def _in_workbook(source: Source, recognise: Recogniser, wanted: str) -> Grid | N
         elif found.layout == "columns":
             found.hidden, columns = {at + 1 for at in columns}, []
         unseen: dict[str, Collection[object]] = {
-            "sheets not read": others,
+            "sheets not read": others + sheet.hidden_sheets,
             "hidden lines, read like the others": sorted(lines),
             "hidden columns, read like the others": [at + sheet.left + 1 for at in columns],
         }
@@ -162,29 +166,45 @@ def _without(rows: Rows, lines: set[int]) -> Rows:
     return (lambda: (row for row in rows() if row[0] not in lines)) if lines else rows
 
 
-def _long_header(sample: list[Row], mapping: FileMapping) -> int | None:
+def _columns(count: int, left: int) -> list[str]:
+    return [f"column {left + at + 1}" for at in range(count)]
+
+
+def _ignores(mapping: FileMapping, left: int, number: int, heading: str) -> bool:
+    return not mapping.heading(heading or "-", f"column {left + number}")
+
+
+def _long_header(sample: list[Row], mapping: FileMapping, left: int) -> int | None:
     for index, (_, cells) in enumerate(sample):
-        if not any(map(is_number, cells)) and long_roles(list(map(as_text, cells)), mapping):
+        headings = map(mapping.heading, map(as_text, cells), _columns(len(cells), left))
+        if not any(map(is_number, cells)) and long_roles(list(headings)):
             return index
     return None
 
 
-def _long_grid(names: list[str], rows: Iterator[Row], mapping: FileMapping, own: Account) -> Grid:
-    header, table, faults = pivot(names, rows, mapping, own)
-    return Grid(header, table.__iter__, mapping, own, "long", faults=faults)
+def _long_grid(
+    names: list[str], left: int, rows: Iterator[Row], mapping: FileMapping, account: Account
+) -> Grid:
+    header, places, table, faults = pivot(names, _columns(len(names), left), rows, mapping, account)
+    return Grid(header, places, table.__iter__, mapping, account, "long", faults=faults)
 
 
 def _table_in(
-    rows: Rows, recognise: Recogniser, mapping: FileMapping, merges: Merges = no_merges
+    rows: Rows,
+    recognise: Recogniser,
+    mapping: FileMapping,
+    merges: Merges = no_merges,
+    left: int = 0,
 ) -> Grid | None:
+    """`left` is how many empty columns of a sheet come before the cells of its rows."""
     rows, account = _without(rows, mapping.ignored_lines), Account(mapping.ignored_lines)
     sample = list(islice(rows(), SAMPLE_ROWS))
     count, index = find_header(sample, recognise)
     count_down, column = column_of_names(sample, recognise)
     has_more_down = count_down > max(count, 1)
-    if (start := _long_header(sample, mapping)) is not None:
+    if (start := _long_header(sample, mapping, left)) is not None:
         above, names = sample[:start], list(map(as_text, sample[start][1]))
-        grid = _long_grid(names, islice(rows(), start + 1, None), mapping, account)
+        grid = _long_grid(names, left, islice(rows(), start + 1, None), mapping, account)
     elif not (count or has_more_down):
         return None
     else:
@@ -192,9 +212,10 @@ def _table_in(
             sample[index:], column, recognise, has_more_down=has_more_down
         )
         layout: Layout = "rows"
-        above, faults = sample[:index], {}
+        above, faults, places = sample[:index], {}, _columns(len(sample[index][1]), left)
         if has_more_down and not is_upright:
-            above, sample = turned_rows(rows, column, recognise, mapping, account)
+            ignores = partial(_ignores, mapping, left)
+            above, sample, places = turned_rows(rows, column, recognise, ignores, account)
             rows, index, layout, merges = sample.__iter__, 0, "columns", no_merges
         header = read_header(sample, index, recognise, merges)
         index += len(header.rows)
@@ -204,7 +225,8 @@ def _table_in(
         def body() -> Iterator[Row]:
             return data_rows(islice(rows(), index, None), header, recognise, account)
 
-        grid = Grid(header.headings, body, mapping, account, layout, "", header.unsure, faults)
+        grid = Grid(header.headings, places, body, mapping, account, layout)
+        grid.unsure_units, grid.faults = header.unsure, faults
     grid.title = title_of(above)
     for line, cells in above if grid.layout != "columns" else ():
         account.pass_over(line, cells, is_title=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from vitrify.chemistry.units import Unit
 from vitrify.errors import TooLargeError
-from vitrify.tables.cells import Cell, Row, as_text, is_figure, is_number, is_words
+from vitrify.tables.cells import Cell, Row, as_text, is_number, is_words
 from vitrify.tables.headings import (
     MOLAR,
     find_unit,
@@ -36,7 +36,7 @@ class Header(NamedTuple):
 
 
 def name_in(cell: Cell, recognise: Recogniser) -> str | None:
-    return recognise(cell[:200]) if isinstance(cell, str) and not is_figure(cell) else None
+    return recognise(cell[:200]) if isinstance(cell, str) and not is_number(cell) else None
 
 
 def names_in(cells: Iterable[Cell], recognise: Recogniser) -> list[str]:
@@ -45,7 +45,10 @@ def names_in(cells: Iterable[Cell], recognise: Recogniser) -> list[str]:
 
 def find_header(sample: list[Row], recognise: Recogniser) -> tuple[int, int]:
     """The most names that one row holds, and the first row that holds so many."""
-    counts = [len(set(names_in(cells[:MOST_COLUMNS], recognise))) for _, cells in sample]
+    counts = []
+    for _, cells in sample:
+        count = len(set(names_in(cells[:MOST_COLUMNS], recognise)))
+        counts.append(count - (count > 1 and any(map(is_number, cells))))  # `Al,1,U` is no header
     return (max(counts), counts.index(max(counts))) if counts else (0, 0)
 
 

@@ -29,14 +29,19 @@ _OTHER_QUANTITY = re.compile(
 # Figures that cannot change a recipe.
 _HARMLESS = re.compile(
     r"(notes?|comments?|remarks?|date|time|timestamp|temp|temperature|ph|unnamed)(_.*)?"
-    r"|(.+_)?(id|no|nr|number|name|code|ref|date|time|temp|temperature|ph|depth|solids|mdl|lo[dq])"
-    r"|(detection|reporting)_limit|t(_[ckf])?|eh|rl|sum|total|index|rows?|day|week|month|year|of"
+    r"|(.+_)?(id|no|nr|number|name|code|ref|date|time|temp|temperature|ph|depth|order)"
+    r"|t(_[ckf])?|eh|index|rows?|day|week|month|year|of"
     r"|tank|samples?|batch|lot|run|rep(licate)?|method|report|table|page|rev(ision)?|version"
+)
+_HARMLESS_AMOUNTS = re.compile(
+    r"(.+_)?(mdl|lo[dq]|rl|detection_limit|reporting_limit)|sum|total"
+    r"|((total|dissolved|undissolved|suspended|insoluble)_)*solids"
 )
 # In order of preference.
 _IDS = (
     *("id", "feed_id", "feed", "feed_name", "sample_id", "sample", "sample_name", "sample_no"),
     *("sample_number", "batch_id", "batch", "tank_id", "tank", "name", "label", "glass"),
+    *("client_sample", "lab_id", "location"),
 )
 
 
@@ -95,8 +100,12 @@ def key_of(name: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", words))
 
 
-def is_harmless(key: str) -> bool:
-    return bool(_HARMLESS.fullmatch(key))
+def is_harmless(key: str, unit: str | None = None) -> bool:
+    """Few are with the unit of an amount: `Batch` is, and `Batch (L)` is not."""
+    amount = amount_unit(unit or "")
+    if amount and not (amount.per and _HARMLESS_AMOUNTS.fullmatch(key)):
+        return False
+    return bool(_HARMLESS.fullmatch(key) or _HARMLESS_AMOUNTS.fullmatch(key))
 
 
 def id_column(keys: Sequence[str]) -> int | None:

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import Field, field_validator
 
 from vitrify.chemistry.spelling import plain
-from vitrify.chemistry.units import Unit
+from vitrify.chemistry.units import Unit, amount_unit
 from vitrify.spec import Spec
 from vitrify.tables.headings import split_heading
 from vitrify.tables.limits import MOST_COLUMNS
@@ -43,15 +43,14 @@ class FileMapping(Spec):
             pass
         raise ValueError("it is not known; try windows-1252, latin-1 or utf-16")
 
-    def heading(self, typed: str, position: int | None = None) -> str:
+    def heading(self, typed: str, place: str = "") -> str:
         """What a column is read as. Empty if it is to be ignored."""
         if not self._meanings:
             return typed
         name, unit = split_heading(typed)
-        place = "" if position is None else f"column {position + 1}"
         for key in (place, typed, name):
             if (new := self._meanings.get(spelling(key))) is not None:
-                is_unit = unit and (key == name or Unit.of(unit).is_known)
+                is_unit = unit and (key == name or amount_unit(unit) or Unit.of(unit).is_known)
                 return f"{new} ({unit})" if new and is_unit and not split_heading(new)[1] else new
         return typed
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vitrify.chemistry.spelling import nearest
+from vitrify.chemistry.units import Unit
 from vitrify.errors import InvalidInputError
-from vitrify.tables.account import ColumnReading, listed
+from vitrify.tables.account import ColumnReading, listed, meant
 from vitrify.tables.cells import is_figure, quoted
 from vitrify.tables.dates import iso_dates
 from vitrify.tables.documents import printable
@@ -57,12 +57,16 @@ def read_measurement_table(
     rows: list[Document] = [{} for _ in table.lines]
     values: list[Document] = [{} for _ in table.lines]
     taken: set[str] = set()
+    named = re.findall(r"(?:\bin |\bunits?[:\s]+|\()([^\s,;)]+)", grid.title, re.IGNORECASE)
+    titled = [it for it in named if (unit := Unit.of(it)).is_known and unit.counts != unit.per]
     for heading, column in zip(table.headings, table.columns, strict=True):
         key, field = key_of(column), f"column {quoted(heading)}"
         own, celsius = _property_in(key, known)
         if (meaning := own or _TEXTS.get(key, key)) in taken:
             raise InvalidInputError(f"{meaning} has two columns", field)
         if own:
+            if titled and not table.unit(heading):
+                account.refuse_column(heading, f"the title names {titled[0]}, so give its own unit")
             for line in np.array(table.lines)[table.bounds(heading) != 0][:1]:
                 cause = "a detection limit or other bound cannot be set against an interval"
                 raise InvalidInputError(f"line {line}: {cause}; leave it blank", field)
@@ -83,7 +87,7 @@ def read_measurement_table(
             if not is_remark and any(
                 is_figure(it) or it.lower() in VERDICTS for it in table.texts(heading)
             ):
-                likely = nearest(column, known) or "HEADING"
+                likely = meant(heading, known)
                 account.refuse_column(place, f"it is none of {listed(properties)}", likely)
             continue
         taken.add(meaning)

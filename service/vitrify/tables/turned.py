@@ -6,10 +6,18 @@ from collections.abc import Callable, Iterator
 from vitrify.errors import InvalidInputError, TooLargeError
 from vitrify.tables.account import Account, ColumnReading
 from vitrify.tables.body import statistic_in
-from vitrify.tables.cells import Cell, Row, as_text, is_figure, is_number, is_words, quoted
+from vitrify.tables.cells import (
+    Cell,
+    Row,
+    as_text,
+    is_figure,
+    is_number,
+    is_words,
+    qualified,
+    quoted,
+)
 from vitrify.tables.header import Recogniser, is_unit_label, name_in, names_in, states_units
 from vitrify.tables.limits import MOST_COLUMNS
-from vitrify.tables.mapping import FileMapping
 
 _FIRST_COLUMNS = 10
 _MOST_CELLS = 2_000_000
@@ -21,7 +29,7 @@ _OVER_NAMES = re.compile(
 _NO_SAMPLE = re.compile(
     r"±|\+/?-|σ|(?<![a-z])(unc|uncert\w*|err|errors?|sigma|r?sd|st(d|andard)?\W*dev\w*|precision"
     r"|[mfa]w|g/mol|(mol\w*|atomic|formula)\W+(mass|weight|wt|number)|charge|valence|factors?"
-    r"|limits?|lo[dq]|[mi]?dl|rl|[pe]ql|dilution|recovery|rpd|cas|item|index)(?![a-z]|-?\d)",
+    r"|limits?|lo[dq]|[mi]?dl|rl|[pe]ql|dilution|df|blank|spike|recovery|rpd|cas|item|index)(?![a-z]|-?\d)",
     re.IGNORECASE,
 )
 
@@ -90,10 +98,11 @@ def turned_rows(
     rows: Callable[[], Iterator[Row]],
     column: int,
     recognise: Recogniser,
-    mapping: FileMapping,
+    ignores: Callable[[int, str], bool],
     account: Account,
-) -> tuple[list[Row], list[Row]]:
-    """What stands above the first name, and the columns as numbered rows, `column` first."""
+) -> tuple[list[Row], list[Row], list[str]]:
+    """What stands above the first name; the columns as numbered rows, `column` first; and the line
+    of each of their cells."""
     lines = _padded(rows())
     named = [
         row
@@ -119,18 +128,28 @@ def turned_rows(
         if line not in kept and cells not in kept.values():
             account.pass_over(line, cells, is_title=line < lines[start][0])
     turned: list[Row] = list(enumerate(map(list, zip(*kept.values(), strict=True)), 1))
-    header, units, samples = turned.pop(column), [], []
+    header, units, samples = turned.pop(column), list[Row](), list[Row]()
     for number, cells in turned:
         top, is_left = as_text(cells[0]), number <= column
-        if _REMARKS.fullmatch(top) or (top and not mapping.heading(top)):
-            account.columns.append(ColumnReading(top))
-        elif _QUALIFIER.fullmatch(top) and _count(cells) > 1:
-            account.refuse_column(top, "write a detection limit in the result itself, as <0.01")
+        if _REMARKS.fullmatch(top) or ignores(number, top):
+            account.columns.append(ColumnReading(top or f"column {number}"))
+        elif _QUALIFIER.fullmatch(top):
+            if _count(cells) > 1 and not (samples and samples[-1][0] == number - 1):
+                account.refuse_column(top, "it follows no column of results")
+            for _, results in samples[-1:]:
+                results[1:] = map(_flagged, results[1:], cells[1:])
         elif states_units(cells):
             units.append((number, cells))
         elif _count(cells) and (not is_left or any(map(is_figure, cells[1:]))):
             samples.append((number, cells))
-    return lines[:start], [header, *units, *samples]
+    return lines[:start], [header, *units, *samples], [f"line {line}" for line in kept]
+
+
+def _flagged(result: Cell, flag: Cell) -> Cell:
+    try:
+        return qualified(result, as_text(flag))
+    except ValueError:
+        return f"{as_text(result)} {as_text(flag)}"  # which is no number, and fails its sample
 
 
 def _is_metadata(cells: list[Cell], ids: list[Cell], column: int) -> bool:

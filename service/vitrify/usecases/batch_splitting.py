@@ -8,6 +8,7 @@ from pathlib import Path
 from vitrify.engines.catalogue import engine_named
 from vitrify.formulation.request import Options
 from vitrify.spec import Spec
+from vitrify.tables.account import ignored
 from vitrify.tables.documents import printable
 from vitrify.tables.feeds import FeedTable
 from vitrify.tables.source import Source
@@ -58,7 +59,7 @@ def split_file(
         options=options.model_copy(update={"engine": engine}),
         file_name=printable(source.name[-200:]) if source.name else None,
         feeds=table.row_count,
-        ignored_columns=tuple(printable(column[:200]) for column in table.ignored_columns),
+        ignored_columns=tuple(printable(column[:200]) for column in ignored(table.columns)),
         notes=table.notes,
         chunk_rows=chunk_rows,
         sha256=digest.hexdigest(),

@@ -45,7 +45,7 @@ class AskedMapping(FileMapping):
         assert service is not None, "a name needs the database"
         kept = service.site(service.serving_set_id(plant)).plant.mappings
         if (base := kept.get(self.name)) is None:
-            cause = f"the plant keeps {', '.join(kept) or 'no mapping'}, and not {self.name}"
+            cause = f"the plant has no such mapping; it has {', '.join(kept) or 'none'}"
             raise InvalidInputError(cause, "mapping.name")
         named = {heading.casefold() for heading in self.columns}
         own["columns"] = base.columns | self.columns

@@ -6,6 +6,7 @@ from vitrify.chemistry.feed import Feed
 from vitrify.errors import InvalidInputError
 from vitrify.pool.scratch import scratch_folder
 from vitrify.spec import Name, Spec
+from vitrify.tables.account import ignored
 from vitrify.tables.feed_chunks import all_notes
 from vitrify.tables.feeds import FeedTable
 from vitrify.tables.source import Source
@@ -58,6 +59,6 @@ def read_feeds(service: Service, pasted: PastedFeeds) -> ReadFeeds:
     return ReadFeeds(
         feeds=feeds,
         options=table.options,
-        ignored_columns=table.ignored_columns,
+        ignored_columns=ignored(table.columns),
         notes=all_notes(rows),
     )
