@@ -14879,6 +14879,16 @@ components:
           type: number
           title: Measured
           description: In `unit`; 1 for a pass and 0 for a fail.
+        bound:
+          anyOf:
+          - type: string
+            enum:
+            - <
+            - '>'
+            title: Bound
+          - type: 'null'
+          title: Bound
+          description: If the value is known only to lie below or above `measured`.
         unit:
           type: string
           title: Unit
@@ -14889,6 +14899,7 @@ components:
       - distance
       - glass
       - measured
+      - bound
       - unit
       title: TrainingGlass
       description: A row that a model was trained on.

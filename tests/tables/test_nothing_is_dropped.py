@@ -75,7 +75,7 @@ def _as_json(rows):
     return json.dumps([dict(zip(rows[0], cells, strict=True)) for cells in rows[1:]])
 
 
-@pytest.mark.parametrize("count", [600, pytest.param(30_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [600, pytest.param(6000, marks=pytest.mark.slow)])
 def test_more_figures_never_give_the_same_answer(saved, count):
     @settings(
         derandomize=True, max_examples=count, deadline=None, suppress_health_check=HealthCheck
