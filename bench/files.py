@@ -8,7 +8,16 @@ from pathlib import Path
 from python_calamine import CalamineWorkbook
 from xlsxwriter import Workbook
 
-from bench.common import VITRIFY, arguments, begin_table, environment_with, in_turn_s, report, timed
+from bench.common import (
+    VITRIFY,
+    arguments,
+    begin_table,
+    environment_with,
+    in_turn_s,
+    report,
+    running_service,
+    timed,
+)
 from bench.missions import write_mission
 from vitrify.chemistry.feed import Feed
 from vitrify.tables.feed_chunks import read_chunk
@@ -71,10 +80,14 @@ def main():
 
         rows, whole_s = results_of(write_mission(folder / "some.csv", some, options.seed), folder)
         ours_s, peer_s = (timed(it, rows, folder / "x")[1] for it in (write, write_with_xlsxwriter))
-        ratio = (whole_s - ours_s + peer_s) / whole_s
-        figure = f"{whole_s:.1f} s; {ratio:.1f}x as long with XlsxWriter"
-        figure += f", which takes {peer_s / ours_s:.0f}x as long to write"
-        report(f"{some:,} feeds to a workbook", figure, "2x, to keep our own writer", ratio > 2)
+        with running_service(VITRIFY_DATA_DIR=folder / "data") as client:
+            (batch,) = client.get("/v1/batches").json()["batches"]
+            place = f"/v1/batches/{batch['id']}/results?format=xlsx"
+            (download_s,) = in_turn_s(lambda: client.get(place).raise_for_status(), rounds=3)
+        for what, seconds in (("downloaded as", download_s), ("solved and saved as", whole_s)):
+            ratio = (seconds - ours_s + peer_s) / seconds
+            figure = f"{seconds:.1f} s; {ratio:.1f}x as long with XlsxWriter"
+            report(f"{some:,} feeds, {what} a workbook", figure, "2x", ratio > 2)
 
 
 if __name__ == "__main__":

@@ -114,6 +114,7 @@ class Conversion:
             is_fraction = all(own.unit.size == 1 for own in analytes)
             self.unit, self.is_final = "mass_fraction" if is_fraction else "wt%", True
             self.factors = [factor * (1 if is_fraction else 100) for factor in self.factors]
+        self.is_as_typed = set(self.factors) == {1}
 
     def _plan_liquid(self, analytes: Sequence[Reported], sample: Sample) -> None:
         for name, unit, _ in analytes:

@@ -1,7 +1,5 @@
 """What a laboratory reports of one sample, and the feed that it comes to."""
 
-from dataclasses import dataclass, field
-
 from vitrify.chemistry.conversion import Conversion, Sample, per_litre
 from vitrify.chemistry.units import Unit
 from vitrify.errors import InvalidInputError
@@ -9,19 +7,19 @@ from vitrify.errors import InvalidInputError
 FEED_MASS = "feed_mass_kg"
 
 
-@dataclass(slots=True)
 class Report:
     """All but the analytes' own figures."""
 
-    sizes: dict[str, float] = field(default_factory=dict)
-    """By their names in a feed, or `FEED_MASS`."""
-    settings: dict[str, float] = field(default_factory=dict)
-    """`rsd`, `volume_rsd`, a `density` in g/L, and a `multiplier` of every result."""
-    analyte_rsd: dict[str, float] = field(default_factory=dict)
-    traces: dict[str, tuple[float, Unit | None]] = field(default_factory=dict)
-    below_detection: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    """What was assumed."""
+    def __init__(self) -> None:
+        self.sizes: dict[str, float] = {}
+        """By their names in a feed, or `FEED_MASS`."""
+        self.settings: dict[str, float] = {}
+        """`rsd`, `volume_rsd`, a `density` in g/L, and a `multiplier` of every result."""
+        self.analyte_rsd: dict[str, float] = {}
+        self.traces: dict[str, tuple[float, Unit | None]] = {}
+        self.below_detection: list[str] = []
+        self.notes: list[str] = []
+        """What was assumed."""
 
     @property
     def sample(self) -> Sample:
@@ -29,6 +27,11 @@ class Report:
 
     def feed_fields(self, amounts: dict[str, float], units: Conversion) -> dict[str, object]:
         """`amounts` have been multiplied by the conversion's factors."""
+        is_plain = units.is_final and units.is_liquid and FEED_MASS not in self.sizes
+        if is_plain and not (
+            self.settings or self.traces or self.analyte_rsd or self.below_detection
+        ):
+            return {"unit": units.unit, "composition": amounts, **self.sizes}  # as most rows are
         sample, times = self.sample, self.settings.get("multiplier", 1)
         if times != 1:
             amounts = {name: times * amount for name, amount in amounts.items()}

@@ -89,6 +89,7 @@ def _proof_of(mark: str) -> re.Pattern[str]:
 
 
 _PROOFS = {mark: _proof_of(mark) for mark in ".,"}
+_ENOUGH_PROOFS = 100
 _DOUBTS = {mark: re.compile(rf"\n[ <>≤≥+-]*([1-9]\d{{0,2}}[{mark}]\d{{3}})(?!\d)") for mark in ".,"}
 
 
@@ -111,7 +112,8 @@ class DecimalsPoll:
         for mark, proof in _PROOFS.items():
             if mark not in text:
                 continue
-            if proof.search(text):
+            is_unrivalled = len(self._proofs) == 1 and self._proofs[mark] > _ENOUGH_PROOFS
+            if is_unrivalled or proof.search(text):
                 self._proofs[mark] += 1
             elif mark in self._doubted and not self._first_doubt:
                 doubt = _DOUBTS[mark].search(text)

@@ -13,6 +13,7 @@ and `long` if each was several lines.
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import starmap
 from typing import Any
 
 import orjson
@@ -50,7 +51,7 @@ def read_rows(content: Any) -> list[FeedRow]:
     columns = [Column(*column) for column in content["columns"]]
     reader = RowReader(columns, shared, Decimals(*content["decimals"]))
     read = reader.read_filled if content.get("long") else reader.read
-    rows = [read(*row) for row in content["rows"]]
+    rows = list(starmap(read, content["rows"]))
     return [row._replace(axis="column") for row in rows] if content.get("turned") else rows
 
 

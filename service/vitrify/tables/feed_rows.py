@@ -44,12 +44,18 @@ class Shared(NamedTuple):
     notes: tuple[str, ...] = ()
 
     def row(self, line: int, label: str, fields: dict[str, object], *notes: str) -> FeedRow:
-        if all(fields.get(size) is None for size in SIZES):
+        if fields.keys().isdisjoint(SIZES) or all(fields.get(size) is None for size in SIZES):
             if self.has_sizes:
                 return self.failed(line, label, "feed: it has no size, though the file gives sizes")
             fields["glass_mass_kg"], notes = DEFAULT_GLASS_MASS_KG, (*notes, DEFAULT_SIZE)
         try:
-            return FeedRow(line, label, Feed.model_validate(fields), None, self.notes + notes)
+            return FeedRow(
+                line,
+                label,
+                Feed.__pydantic_validator__.validate_python(fields),
+                None,
+                self.notes + notes,
+            )
         except ValidationError as error:
             fault = error.errors(include_url=False, include_input=False)[0]
             field = ".".join(step[:64] for step in ("feed", *field_steps(fault["loc"])))
@@ -139,8 +145,8 @@ class RowReader:
         self, line: int, number: int, cells: list[Cell], fault: str | None, *notes: str
     ) -> FeedRow:
         filled = zip(self._others, cells[len(self._names) :], strict=True)
-        others = [(column, cell) for column, cell in filled if as_text(cell)]
-        texts = {column.role: as_text(cell) for column, cell in others}
+        others = [(column, cell, text) for column, cell in filled if (text := as_text(cell))]
+        texts = {column.role: text for column, _, text in others}
         label = texts.get("id") or str(number)
         if fault or (self._has_multiplier and "multiplier" not in texts):
             return self._shared.failed(line, label, fault or "its multiplier is empty")
@@ -148,10 +154,10 @@ class RowReader:
             if "unit_of" in texts or "qualifier_of" in texts:
                 return self.read_filled(line, number, cells, None, *notes)
             report = Report()
-            for column, cell in others:
+            for column, cell, _ in others:
                 if column.role not in ("id", "unit"):
                     self._add(report, column, cell)
-            units = self._conversion(texts.get("unit", ""), report.sample)
+            units = self._conversion(texts.get("unit", ""), report)
             fields = report.feed_fields(self._amounts(cells, units, report), units)
         except InvalidInputError as error:
             return self._shared.failed(line, label, error)
@@ -179,18 +185,20 @@ class RowReader:
             self._narrower[key] = RowReader(list(filled), self._shared, self._decimals)
         return self._narrower[key].read(line, number, list(filled.values()), fault, *notes)
 
-    def _conversion(self, own_unit: str, sample: Sample) -> Conversion:
-        key = (own_unit, bool(sample.density_g_per_l), bool(sample.volume_l))
+    def _conversion(self, own_unit: str, report: Report) -> Conversion:
+        key = (own_unit, bool(report.settings.get("density")), bool(report.sizes.get("volume_l")))
         if key not in self._conversions:
             unit = agreed_unit(own_unit, self._shared.unit)
-            self._conversions[key] = conversion(self._analytes, unit, sample)
+            self._conversions[key] = conversion(self._analytes, unit, report.sample)
         return self._conversions[key]
 
     def _amounts(self, cells: list[Cell], units: Conversion, report: Report) -> dict[str, float]:
         bare = self._bare
         if self._are_distinct:
             try:  # most rows hold plain numbers only
-                figures = map(mul, units.factors, map(bare, cells))
+                figures = map(bare, cells[: len(self._names)])
+                if not units.is_as_typed:
+                    figures = map(mul, units.factors, figures)
                 return dict(zip(self._names, figures, strict=True))
             except ValueError:
                 pass
@@ -238,6 +246,10 @@ class RowReader:
         self, cell: Cell, field: str, unit: Unit | None, below: list[str] | None
     ) -> float | None:
         """A cell may have a unit of its own, and be a detection limit if `below` is a list."""
+        try:
+            return self._bare(cell)
+        except ValueError:
+            pass
         try:
             if (reading := self._decimals.read(cell)) is None:
                 return None

@@ -10,7 +10,6 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from vitrify.chemistry.conversion import Sample, analyte_unit
-from vitrify.chemistry.feed import SIZES
 from vitrify.chemistry.species import ANALYTE_NAMES
 from vitrify.errors import InvalidInputError
 from vitrify.tables.account import ColumnReading, meant
@@ -28,7 +27,7 @@ from vitrify.tables.long_form import long_roles
 from vitrify.tables.mapping import FileMapping
 from vitrify.tables.source import Source
 
-_SIZE_IN_JSON = re.compile(rf'"(?:{"|".join(SIZES)})"\s*:\s*[^n\s]')
+_SIZE_IN_JSON = re.compile(r'_(?:l|kg)"\s*:\s*[^n\s]')  # each size's name ends in its unit
 
 
 @dataclass(frozen=True)
