@@ -18,6 +18,7 @@ from vitrify.learning.importing import import_estimator, import_network
 from vitrify.learning.record import record_of
 from vitrify.learning.samples import sample_from_table
 from vitrify.tables.glasses import read_glass_table
+from vitrify.tables.source import Source
 from vitrify.uncertainty.cross_conformal import CrossConformal
 
 TABLE, OTHER, FRESH = simulated(100), simulated(100, 1), simulated(2000, 2)
@@ -93,13 +94,12 @@ def test_the_bias_of_a_new_laboratory_is_no_mistake(bias):
 
 
 @pytest.fixture
-def by_study(tmp_path):
+def by_study():
     """Every second study of a measured table, and the others."""
 
     def by_study(table, target, scale):
-        content = (Path(__file__).parents[1] / "data" / table).read_bytes()
-        (path := tmp_path / table).write_bytes(content)
-        sample = sample_from_table(read_glass_table(path), target, scale=scale)
+        path = Path(__file__).parents[1] / "data" / table
+        sample = sample_from_table(read_glass_table(Source(path)), target, scale=scale)
         halves = np.unique(sample.groups, return_inverse=True)[1] % 2
         return (sample.take(np.flatnonzero(halves == half)) for half in (0, 1))
 

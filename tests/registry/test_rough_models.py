@@ -57,7 +57,7 @@ def test_requests_replay_whatever_engine_they_named(no_proof):
 
 def test_a_trade_off_on_trees_spends_its_time_on_recipes(no_proof):
     request = TradeOffRequest(feed=AP107, against="margin", points=2, most_margin_sd=1)
-    front = trade_off(site_of("relu"), request, 60)
+    front = trade_off(site_of("relu", min_chance=0), request, 60)
     assert front.complete and [point.margin_sd for point in front.points] == [1, 0]
 
 

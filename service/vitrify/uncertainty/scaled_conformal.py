@@ -21,7 +21,7 @@ from vitrify.uncertainty.predictor import ConformalMultiplier, Predictor
 _NORMAL_REACH = NormalMultiplier().at(USUAL_LEVEL)
 _PLAINLY_WIDE = 0.93  # the share of held-out rows inside a 90% interval
 _LEVERAGE_WEIGHTS = (1, 2, 4, 8, 16, 32, 64)
-_MOST_LEVERAGE_HELD_OUT = 2  # times a row's leverage in the whole fit
+_MOST_LEVERAGE_HELD_OUT = 1.6  # times what a row would have if the folds were drawn at random
 # A miss d needs d + z · sd of room, which z · sqrt(sd² + 2 d²) about gives.
 _WEIGHT_OF_A_MISS = 2
 
@@ -76,7 +76,8 @@ def _by_leverage(fits: Fits) -> Predictor:
     errors, glasses = fits.held_out.error, fits.sample.glasses
     # A held-out study can lie far from the rest. If that distance excused its errors, none would be
     # left for the glasses near the data, which are those that the model serves.
-    leverage = np.minimum(fits.held_out.leverage, _MOST_LEVERAGE_HELD_OUT * fits.leverage(glasses))
+    usual = fits.leverage(glasses) * fits.folds / (fits.folds - 1)
+    leverage = np.minimum(fits.held_out.leverage, _MOST_LEVERAGE_HELD_OUT * usual)
 
     def level(weight: int) -> float:
         return mean_square(errors / np.sqrt(1 + weight * leverage))

@@ -63,17 +63,18 @@ class PropertyWriter:
                 index = site.modelled_limits.property[row]
                 margins.append(self._region(index, values[index], gradients[index]))
                 continue
-            margin, widths = self._property(row, values, gradients)
+            margin, widths, distance = self._property(row, values, gradients)
             margins.append(margin)
             if site.error_scale[row] and level.min_chance:
-                rooms += self._room(row, margin, widths, values)
+                rooms += self._room(row, margin, widths, distance, values)
         self.splits.link()
         log_odds = write_log_odds(self.programme, [scaled(room, LOG_ODDS_PER_SD) for room in rooms])
         least = level.least_log_odds if rooms else 0
         return [*margins, [(log_odds, 1), (self.programme.one, -least)]]
 
-    def _property(self, row: int, values: Floats, gradients: Floats) -> tuple[Terms, Floats]:
-        """Its margin, and the forms whose length is its half width."""
+    def _property(self, row: int, values: Floats, gradients: Floats) -> tuple[Terms, Floats, float]:
+        """Its margin, ending in the half width; the forms whose length that is; and the distance
+        to the limit at the point."""
         site, limits = self.site, self.site.property_limits
         limit, limit_gradients = limits.at(self.at[None, None])
         limit_gradient = limit_gradients.reshape(-1, len(self.at))[row]
@@ -99,12 +100,15 @@ class PropertyWriter:
         )
         parts = np.vstack([multiplier * spread, self.problem.level.process * process])
         width = write_length(self.programme, parts, self.near)
-        return [*scaled([*prediction, *terms(-own)], sign), (width, -1)], parts
+        margin = [*scaled([*prediction, *terms(-own)], sign), (width, -1)]
+        return margin, parts, sign * (value - limit[0, row])
 
-    def _room(self, row: int, margin: Terms, widths: Floats, values: Floats) -> list[Terms]:
-        """(margin + half width) / sd of the error, with the last two taken as fixed.
+    def _room(
+        self, row: int, margin: Terms, widths: Floats, distance: float, values: Floats
+    ) -> list[Terms]:
+        """(margin + half width) / sd of the error, to first order in the half width.
 
-        A bound takes them where they give most room, and leaves out a limit for which it cannot.
+        A bound fixes the last two where they give most room, or else leaves the limit out.
         """
         level = self.problem.level
         _, width, error = 2 * (level.to_limits @ values).reshape(3, -1)[:, row]
@@ -114,10 +118,14 @@ class PropertyWriter:
             half_width = self._least_length(widths)
             if values[self.site.modelled_limits.noise[row]] or half_width <= 0:
                 return []
+            spare = 0.0
         else:
+            spare = max(distance / half_width - 1, 0)
             process = max(half_width**2 - width, 0) / level.process**2
             ratio = half_width / np.sqrt(max(error + process, 1e-24))
-        return [[*scaled(margin, ratio / half_width), (self.programme.one, ratio)]]
+        narrowing = [(margin[-1][0], -spare)]
+        room = scaled([*margin, *narrowing], ratio / half_width)
+        return [[*room, (self.programme.one, ratio * (1 + spare))]]
 
     def _least_length(self, forms: Floats) -> float:
         """A length is at least its part along any direction, so a few likely ones are tried."""
