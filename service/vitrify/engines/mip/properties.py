@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 
 from vitrify.arrays import Floats
-from vitrify.engines.mip.chance import write_log_odds
+from vitrify.engines.mip.chance import PAST_COUNTING, write_log_odds, write_quotient
 from vitrify.engines.mip.cone import write_length
 from vitrify.engines.mip.networks import ReluFormulation, write_network
 from vitrify.engines.mip.programme import Extent, Programme, Terms, scaled, terms
@@ -106,26 +106,30 @@ class PropertyWriter:
     def _room(
         self, row: int, margin: Terms, widths: Floats, distance: float, values: Floats
     ) -> list[Terms]:
-        """(margin + half width) / sd of the error, to first order in the half width.
+        """The distance to the limit, in standard deviations: ratio · (1 + margin / half width).
 
-        A bound fixes the last two where they give most room, or else leaves the limit out.
+        For a recipe it is taken to first order in the half width. A bound errs towards more room,
+        and leaves out a limit for which it cannot.
         """
-        level = self.problem.level
+        level, one = self.problem.level, self.programme.one
         _, width, error = 2 * (level.to_limits @ values).reshape(3, -1)[:, row]
         half_width = float(np.linalg.norm(widths @ self.near))
-        if self.purpose == "bound":
-            ratio = max(level.reach[row] / np.sqrt(self.site.error_scale[row]), level.process)
-            half_width = self._least_length(widths)
-            if values[self.site.modelled_limits.noise[row]] or half_width <= 0:
-                return []
-            spare = 0.0
-        else:
-            spare = max(distance / half_width - 1, 0)
+        spare = max(distance / half_width - 1, 0)
+        if self.purpose != "bound":
             process = max(half_width**2 - width, 0) / level.process**2
             ratio = half_width / np.sqrt(max(error + process, 1e-24))
-        narrowing = [(margin[-1][0], -spare)]
-        room = scaled([*margin, *narrowing], ratio / half_width)
-        return [[*room, (self.programme.one, ratio * (1 + spare))]]
+            room = scaled([*margin, (margin[-1][0], -spare)], ratio / half_width)
+            return [[*room, (one, ratio * (1 + spare))]]
+        ratio = max(level.reach[row] / np.sqrt(self.site.error_scale[row]), level.process)
+        least = self._least_length(widths)
+        if values[self.site.modelled_limits.noise[row]] or least <= 0:
+            return []
+        # A length is convex, so it is greatest with no chemical, or with one alone.
+        corners = widths[:, -1:] + np.pad(widths[:, :-1], [(0, 0), (0, 1)])
+        widest = float(np.linalg.norm(corners, axis=0).max())
+        enough = (level.least_log_odds + PAST_COUNTING) / (LOG_ODDS_PER_SD * ratio) - 1
+        quotient = write_quotient(self.programme, margin, (least, widest), spare, enough)
+        return [[(quotient, ratio), (one, ratio)]]
 
     def _least_length(self, forms: Floats) -> float:
         """A length is at least its part along any direction, so a few likely ones are tried."""
