@@ -29,7 +29,7 @@ export async function formulate(root, view) {
 
   const solve = async (values) => {
     fill(result, h(".card", empty("Formulating…")));
-    const read = await post("feeds/read", { text: asRows(values.text), unit: values.unit || null, plant });
+    const read = await post("feeds/read", { text: values.text, unit: values.unit || null, plant });
     if (read.feeds.length > 1) {
       throw new ApiError(422, { title: "Several feeds", detail: "paste one, or upload them as a batch" });
     }
@@ -77,11 +77,4 @@ export async function formulate(root, view) {
 function stated(feed) {
   const saysSomething = (value) => value != null && (typeof value !== "object" || Object.keys(value).length);
   return Object.fromEntries(Object.entries(feed).filter(([, value]) => saysSomething(value)));
-}
-
-/** Two columns of a spreadsheet, names beside values, become a header and a row. */
-function asRows(text) {
-  const lines = text.split("\n").filter((line) => line.trim()).map((line) => line.split("\t"));
-  const isTwoColumns = lines.length > 2 && lines.every((cells) => cells.length === 2 && cells[0].trim());
-  return isTwoColumns ? [0, 1].map((side) => lines.map((cells) => cells[side]).join("\t")).join("\n") : text;
 }

@@ -12,7 +12,7 @@ export function answer(formulation) {
   return [alarmNotices(formulation.alarms), adjustments(formulation.adjusted), fileNotes(formulation.notes), body(formulation)];
 }
 
-export function fileNotes(notes) {
+export function fileNotes(notes = []) {
   return notes.length > 0 && notice("warn", "Ignored or assumed:", "", notes);
 }
 
