@@ -27,8 +27,8 @@ def _copy_to_postgres(file, url):
             upgrade(target, "0007")
             tables.reflect(target, only=lambda name, _: name != "alembic_version")
             for table in tables.sorted_tables:
-                target.execute(text(f"TRUNCATE {table.name} CASCADE"))
-            for table in tables.sorted_tables:
+                if target.execute(select(table)).first():  # what the migrations themselves put in
+                    target.execute(table.delete())
                 if rows := source.execute(select(table)).mappings().all():
                     target.execute(insert(table), list(map(dict, rows)))
                 if rows and "id" in table.c and isinstance(rows[0]["id"], int):
