@@ -41,7 +41,7 @@ def command(
         registry.show(found)
     else:
         registry.show_table(found.columns, ("heading", "read_as", "unit", "unsettled"), False)
-        click.echo(f"\n{found.row_count:,} rows, which start with:")
+        click.echo(f"\nThe first rows, of {found.row_count:,}:")
         for row in found.first_rows:
             click.echo(json.dumps({name: value for name, value in row.items() if value != ()}))
         registry.show_notes(found.notes)
