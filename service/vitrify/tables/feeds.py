@@ -135,13 +135,16 @@ def _from_grid(
     if is_alike and (unit or not is_by_row):  # a fault of all the rows is the file's
         has_volume = any(column.name == "volume_l" for column in columns)
         conversion(analytes, unit, Sample(1000 * ("density" in roles), has_volume))
-    layout = {"unit": unit, "columns": columns, "decimals": survey.decimals}
-    flags = {"turned": grid.layout == "columns", "long": grid.layout == "long"}
-    flags |= {"has_sizes": "size" in roles}
+    layout = {
+        "unit": unit,
+        "columns": columns,
+        "decimals": survey.decimals,
+        "turned": grid.layout == "columns",
+        "long": grid.layout == "long",
+        "has_sizes": "size" in roles,
+    }
     rows = partial(_rows, grid, columns, survey.last_line)
-    return FeedTable(
-        survey.row_count, layout | flags, "rows", rows, options, account.columns, notes
-    )
+    return FeedTable(survey.row_count, layout, "rows", rows, options, account.columns, notes)
 
 
 class _Survey(NamedTuple):
@@ -173,12 +176,8 @@ def _survey(grid: Grid, columns: list[Column], doubts: dict[int, str]) -> _Surve
 
 def _rows(grid: Grid, columns: list[Column], last_line: int) -> Iterator[object]:
     positions = [column.position for column in columns]
-    needed, picked, faults, hidden = (
-        1 + max(positions),
-        _picker(positions),
-        grid.faults,
-        grid.hidden,
-    )
+    needed, picked = 1 + max(positions), _picker(positions)
+    faults, hidden = grid.faults, grid.hidden
     ids = next((column.position for column in columns if column.role == "id"), 0)
     labels = [cells[ids] for _, cells in grid.sample if len(cells) >= needed]
     # With fewer than two other rows, `Max` or `Mean` is the name of a case to be run.

@@ -27,22 +27,14 @@ class Sheet:
     def __init__(self, path: Path, workbook: CalamineWorkbook, name: str) -> None:
         self._path, self._workbook, self.name = path, workbook, name
         self._sheet: CalamineSheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
-        self._workbook_sheets = workbook.sheets_metadata
+        others = (it for it in workbook.sheets_metadata if it.name != name)
+        self.hidden_sheets = [it.name for it in others if it.visible != SheetVisibleEnum.Visible]
         self.left = self._sheet.start[1] if self._sheet.start else 0
         """Rows start at the first filled column."""
 
     @cached_property
     def formats(self) -> Formats:
         return read_formats(self._path, self.name)
-
-    @property
-    def hidden_sheets(self) -> list[str]:
-        every = self._workbook_sheets
-        return [
-            it.name
-            for it in every
-            if it.visible != SheetVisibleEnum.Visible and it.name != self.name
-        ]
 
     @property
     def hidden_columns(self) -> list[int]:

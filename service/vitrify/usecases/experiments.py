@@ -53,22 +53,23 @@ def read_request(
 ) -> tuple[ExperimentRequest, tuple[str, ...]]:
     """From a table of feeds, with its notes. One bad row refuses it: each shapes the answer."""
 
-    def read(given: Mapping[str, object]) -> FeedTable:
-        plant = validate(Conditions, {"plant": given.get("plant")}).plant
-        traces = service.site(service.serving_set_id(plant)).plant.trace_units
-        return FeedTable.open(Source(path, None, mapping.resolved(service, plant)), traces)
+    def read(plant: object) -> FeedTable:
+        name = validate(Conditions, {"plant": plant}).plant
+        traces = service.site(service.serving_set_id(name)).plant.trace_units
+        return FeedTable.open(Source(path, None, mapping.resolved(service, name)), traces)
 
-    given = merged_options(read(options).options, options)
-    table = read(given)  # the file itself may name the plant
+    table = read(options.get("plant"))
+    given = merged_options(table.options, options)
+    if given.get("plant") != options.get("plant"):  # the file itself names it
+        table = read(given["plant"])
     if table.row_count > MOST_FEEDS:
         raise TooLargeError(f"it holds {table.row_count} feeds; the most is {MOST_FEEDS}", "file")
     rows = table.first(MOST_FEEDS)
     for row in rows:
         if row.error:
             raise InvalidInputError(row.error, f"line {row.line}")
-    return validate(ExperimentRequest, given | {"feeds": [row.feed for row in rows]}), all_notes(
-        rows
-    )
+    request = validate(ExperimentRequest, given | {"feeds": [row.feed for row in rows]})
+    return request, all_notes(rows)
 
 
 def check_request(service: Service, request: ExperimentRequest) -> None:

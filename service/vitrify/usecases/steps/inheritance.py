@@ -1,10 +1,13 @@
 """A later step of a batch takes from it all that it leaves out."""
 
+from typing import Any
+
 from vitrify.chemistry.feed import OXIDE_WHOLE, SIZES, Feed
 from vitrify.errors import InvalidInputError
 from vitrify.formulation.heel import Heel
 from vitrify.formulation.request import ENGINE_OF_SETTING, Conditions, OptimizeRequest, StepRequest
 from vitrify.formulation.site import Site
+from vitrify.spec import Spec
 from vitrify.usecases.steps.record import LEVELS, MelterBatch, in_lower_case
 
 _ENGINE_FIELDS = {"engine", *ENGINE_OF_SETTING}
@@ -15,9 +18,7 @@ _NOT_INHERITED = {"min_waste_loading", "objective", "amends", "feed", *Condition
 
 def inherit(site: Site, batch: MelterBatch, asked: OptimizeRequest) -> StepRequest:
     plant, options = site.plant, batch.latest_formulation.request
-    stated = {
-        name: value for name, value in asked if name in asked.model_fields_set and value is not None
-    }
+    stated = _stated(asked)
     left_out = _NOT_INHERITED | (_ENGINE_FIELDS if _changes_engine(options, asked) else set())
     own = {name: value for name, value in options if name not in left_out} | dict(batch.conditions)
     # The plant may have become stricter since. Its own figure then applies.
@@ -32,9 +33,7 @@ def inherit(site: Site, batch: MelterBatch, asked: OptimizeRequest) -> StepReque
         for name, kg in in_lower_case(options.stock_kg).items()
     }
     for field in _BY_CHEMICAL:
-        named = in_lower_case(given := getattr(asked, field))
-        kept = {name: x for name, x in own[field].items() if name.lower() not in named}
-        stated[field] = kept | given
+        stated[field] = _overlaid(own[field], getattr(asked, field))
     stated["feed"] = _feed(batch, asked.feed)
     stated["heel"] = _heel(batch.conditions.heel, asked.heel)
     stated["plant"] = plant.name
@@ -49,6 +48,17 @@ def states_size(batch: MelterBatch, asked: Feed | None) -> bool:
     return asked is not None and (
         asked.is_transferred or getattr(asked, asked.basis) != getattr(planned, asked.basis)
     )
+
+
+def _stated(asked: Spec) -> dict[str, Any]:
+    given = asked.model_fields_set
+    return {name: value for name, value in asked if name in given and value is not None}
+
+
+def _overlaid(known: dict[str, float], given: dict[str, float]) -> dict[str, float]:
+    """A name that is given again, in any letter case, takes the place of the known one."""
+    named = in_lower_case(given)
+    return {name: x for name, x in known.items() if name.lower() not in named} | given
 
 
 def _changes_engine(options: StepRequest, asked: OptimizeRequest) -> bool:
@@ -68,10 +78,7 @@ def _feed(batch: MelterBatch, asked: Feed | None) -> Feed:
         if getattr(asked, name) is None
     }
     if (asked.unit in OXIDE_WHOLE) == (known.unit in OXIDE_WHOLE):
-        named = in_lower_case(asked.traces)
-        kept["traces"] = {
-            k: x for k, x in known.traces.items() if k.lower() not in named
-        } | asked.traces
+        kept["traces"] = _overlaid(known.traces, asked.traces)
     if asked.unit == known.unit and "below_detection" not in asked.model_fields_set:
         kept["below_detection"] = tuple(
             name
@@ -88,9 +95,7 @@ def _feed(batch: MelterBatch, asked: Feed | None) -> Feed:
 def _heel(known: Heel | None, asked: Heel | None) -> Heel | None:
     if known is None or asked is None:
         return asked or known
-    stated = {
-        name: value for name, value in asked if name in asked.model_fields_set and value is not None
-    }
+    stated = _stated(asked)
     if asked.formulation_id not in (None, known.formulation_id):
         return Heel.model_validate({"volume_l": known.volume_l} | stated)
     is_analysed = asked.composition not in (None, known.composition) or asked.rsd is not None
